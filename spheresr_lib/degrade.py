@@ -1,0 +1,51 @@
+"""How a low-resolution input is made from a panorama."""
+
+import math
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from spheresr_lib.errors import InputError
+from spheresr_lib.geometry.panorama import Filtered, Panorama, Pixels, from_float, to_float
+from spheresr_lib.geometry.projections import ERP, Fisheye
+from spheresr_lib.geometry.resample import Resized, reproject
+from spheresr_lib.geometry.sphere import rotation
+
+Reduction = Literal["bicubic", "fisheye", "aliased"]
+
+# OSRT's two lenses look at the poles. Each spans 225 degrees, and 1.875 times the ERP's height in pixels.
+LENS_FOV, LENS_SIZE = 225, 1.875
+
+
+def reduced(hr: Panorama, height: int, width: int, blur: float = 1) -> Panorama:
+    """The bicubic reduction of the padded ERP, rounded to 8 bits. It is fully antialiased at a `blur` of 1."""
+    return Filtered(Resized(hr, height, width, blur), lambda pixels, _: to_float(from_float(pixels, torch.uint8)))
+
+
+def reduce(hr: Tensor, scale: float, reduction: Reduction = "bicubic") -> Tensor:
+    """Panoramas (batch, 3, H, W) to 8-bit inputs that are `scale` times smaller.
+
+    "bicubic" is the benchmark protocol, "aliased" is the same kernel without antialiasing, and "fisheye" is OSRT's
+    (Yu et al., CVPR 2023): the reduction happens in the two fisheye images that a camera would record.
+    """
+    if not 1 <= scale <= hr.shape[-2]:
+        raise InputError(f"the scale of a reduction must be from 1 to the image's height, not {scale:g}")
+    height, width = (round(side / scale) for side in hr.shape[-2:])
+    if reduction == "fisheye":
+        return from_float(_through_fisheyes(Pixels(hr), ERP(width=width, height=height)), torch.uint8)
+    return from_float(Resized(Pixels(hr), height, width, {"bicubic": 1, "aliased": 0}[reduction]).whole(), torch.uint8)
+
+
+def _through_fisheyes(hr: Panorama, small: ERP) -> Tensor:
+    directions, halves = small.rays().direction, []
+    size, small_size = round(hr.height * LENS_SIZE), int(small.height * LENS_SIZE)
+    for pitch, part in zip((90, -90), directions.tensor_split(2, dim=1), strict=True):
+        lens = reproject(hr, Fisheye(width=size, height=size, fov=LENS_FOV, pitch=pitch))
+        lens = F.interpolate(lens, (small_size, small_size), mode="bicubic", antialias=True)
+        x, y, z = torch.tensordot(rotation(0, pitch, 0).T, part, dims=1)
+        off_axis = torch.hypot(x, z)
+        grid = torch.stack([x, -z], dim=-1) * (torch.atan2(off_axis, y) / off_axis / math.radians(LENS_FOV / 2))[..., None]
+        halves.append(F.grid_sample(lens, grid.to(lens).expand(len(lens), -1, -1, -1), "bilinear", align_corners=False))
+    return torch.cat(halves, dim=-2)

@@ -1,0 +1,1 @@
+"""The sphere, its projections and its icosahedral mesh. No network lives here."""

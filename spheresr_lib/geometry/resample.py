@@ -1,0 +1,154 @@
+"""Bicubic resampling on the sphere (Keys, a = -0.5). The kernel widens to the output pixel wherever it minifies."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from spheresr_lib.geometry.panorama import Panorama, joined
+from spheresr_lib.geometry.projections import ERP, Projection, Tile
+from spheresr_lib.geometry.sphere import Rays, to_lonlat
+
+TAPS_AT_ONCE = 1 << 21
+TILE = 256
+REACHES = torch.tensor([size << shift for shift in range(20) for size in (2, 3)], dtype=torch.int32)
+
+
+def cubic(distance: Tensor) -> Tensor:
+    """The kernel, which is zero from a distance of 2."""
+    t = distance.abs()
+    near, far = (1 - t).clamp_(min=0), (2 - t).clamp_(min=0)
+    return (far * far * (far - 1)).sub_(near * near * (4 * near - 2)).mul_(0.5)
+
+
+class Resized(Panorama):
+    """A panorama at another size. `blur` widens the kernel; below 1, a reduction aliases."""
+
+    def __init__(self, source: Panorama, height: int, width: int, blur: float = 1) -> None:
+        super().__init__(height, width)
+        self.source, self.blur = source, blur
+
+    def read(self, rows: range, cols: range) -> Tensor:
+        if (self.height, self.width, self.blur) == (self.source.height, self.source.width, 1):
+            return self.source.read(rows, cols)
+        # The weights are dense matrices, so large reads go piece by piece.
+        if len(rows) > TILE:
+            return joined([self.read(rows[i : i + TILE], cols) for i in range(0, len(rows), TILE)], dim=-2)
+        if len(cols) > TILE:
+            return joined([self.read(rows, cols[i : i + TILE]) for i in range(0, len(cols), TILE)], dim=-1)
+        source_rows, down = self._weights(rows, self.source.height / self.height)
+        source_cols, across = self._weights(cols, self.source.width / self.width)
+        pixels = self.source.read(source_rows, source_cols)
+        with torch.autocast(pixels.device.type, enabled=False):
+            return down.to(pixels) @ pixels @ across.to(pixels).T
+
+    def _weights(self, span: range, step: float) -> tuple[range, Tensor]:
+        stretch = max(1, max(1, step) * self.blur)
+        centres = (torch.arange(span.start, span.stop, dtype=torch.float64) + 0.5) * step - 0.5
+        taps = range(math.floor(centres[0] - 2 * stretch) + 1, math.ceil(centres[-1] + 2 * stretch))
+        weights = cubic((torch.arange(taps.start, taps.stop) - centres[:, None]) / stretch)
+        return taps, weights / weights.sum(1, keepdim=True)
+
+
+class Spots(NamedTuple):
+    """Where rays fall on an ERP's pixel grid, and how many pixels their footprints span (at least one)."""
+
+    x: Tensor
+    y: Tensor
+    span_x: Tensor
+    span_y: Tensor
+
+
+def spots(rays: Rays, height: int, width: int) -> Spots:
+    """Find rays on an ERP of the given size. Pixel centres are at whole numbers."""
+    (x, y, _), side_x, side_y = rays
+    lon, lat = to_lonlat(rays.direction)
+    cos2 = (x * x + y * y).clamp_(min=1e-24)
+    span_lon = torch.hypot(y * side_x[0] - x * side_x[1], y * side_y[0] - x * side_y[1]) / cos2
+    span_lat = torch.hypot(side_x[2], side_y[2]) * cos2.rsqrt()
+    # On a pole, every way across the footprint is a change of latitude, and it spans all longitudes.
+    on_pole = cos2 < 1e-20
+    if on_pole.any():
+        span_lat, span_lon = torch.where(on_pole, rays.size(), span_lat), span_lon.masked_fill(on_pole, math.inf)
+    return Spots(
+        (lon / (2 * math.pi) + 0.5) * width - 0.5,
+        (0.5 - lat / math.pi) * height - 0.5,
+        (span_lon * (width / (2 * math.pi))).clamp_(1, max(1, width / 2)),
+        (span_lat * (height / math.pi)).clamp_(1, max(1, height / 2)),
+    )
+
+
+def sample(panorama: Panorama, rays: Rays) -> Tensor:
+    """The panorama's colour over each ray's footprint, (batch, channels, *query). Gradients reach the panorama."""
+    height, width = panorama.height, panorama.width
+    x, y, span_x, span_y = spots(rays.flat(), height, width)
+    x = x - ((x - x[len(x) // 2]) / width).round() * width  # one rectangle, even across the seam
+    reach_x, reach_y = _reach(span_x), _reach(span_y)
+    col, row = x.floor().int(), y.floor().int()
+    rows, cols = (range(int((c - r).min()) + 1, int((c + r).max()) + 1) for c, r in ((row, reach_y), (col, reach_x)))
+    pixels = panorama.read(rows, cols)
+    table = pixels.flatten(0, 1).flatten(1).T.contiguous()
+    table = table if table.dtype == torch.float64 else table.float()
+    start = (row - rows.start) * len(cols) + (col - cols.start)
+    columns = [start, (x - col).to(table.dtype), (y - row).to(table.dtype), span_x.to(table.dtype), span_y.to(table.dtype)]
+
+    # Rays that need the same number of taps are gathered together.
+    kind = reach_x.long() * (2 * height + 8) + reach_y
+    if kind.min() == kind.max():
+        values = _gather(table, len(cols), int(reach_x[0]), int(reach_y[0]), columns)
+    else:
+        kind, order = kind.sort()
+        groups = order.split(kind.unique_consecutive(return_counts=True)[1].tolist())
+        parts = [
+            _gather(table, len(cols), int(reach_x[group[0]]), int(reach_y[group[0]]), [c[group] for c in columns])
+            for group in groups
+        ]
+        values = table.new_empty(len(order), table.shape[1]).index_copy(0, order.to(table.device), torch.cat(parts))
+    return values.T.reshape(*pixels.shape[:2], *rays.direction.shape[1:])
+
+
+def _reach(span: Tensor) -> Tensor:
+    """Taps on each side of a kernel, rounded up to one of a few sizes."""
+    if span.max() <= 1 + 1e-6:
+        return torch.full_like(span, 2, dtype=torch.int32)
+    return REACHES[torch.bucketize((2 * span - 1e-5).ceil().int(), REACHES)]
+
+
+def _gather(table: Tensor, stride: int, reach_x: int, reach_y: int, columns: list[Tensor]) -> Tensor:
+    across, down = (torch.arange(1 - r, r + 1, dtype=torch.int32, device=table.device) for r in (reach_x, reach_y))
+    offsets = (down[:, None] * stride + across).flatten()
+    parts = []
+    chunk = max(1, TAPS_AT_ONCE // len(offsets))
+    for start, x, y, span_x, span_y in zip(*(c.to(table.device).split(chunk) for c in columns), strict=True):
+        wx, wy = cubic((across[:, None] - x) / span_x), cubic((down[:, None] - y) / span_y)
+        weights = ((wy / wy.sum(0))[:, None] * (wx / wx.sum(0))).flatten(0, 1).T.contiguous()
+        parts.append(F.embedding_bag(start[:, None] + offsets, table, per_sample_weights=weights, mode="sum"))
+    return joined(parts, dim=0)
+
+
+def resample(panorama: Panorama, tile: Tile) -> Tensor:
+    """One tile of any view of a panorama, (batch, channels, rows, cols)."""
+    view = tile.view
+    if isinstance(view, ERP) and not any(view.turn):
+        return Resized(panorama, view.height, view.width).read(tile.rows, tile.cols)
+    return sample(panorama, tile.rays())
+
+
+def assemble(view: Projection, paint: Callable[[Tile], Tensor], tile_size: int = TILE) -> Tensor:
+    """A whole view, (batch, channels, height, width), from a function that paints tiles. Blank pixels are zero."""
+    image = None
+    for tile in view.tiles(tile_size):
+        pixels, shown = paint(tile), tile.visible()
+        if image is None:
+            image = pixels.new_zeros(*pixels.shape[:2], view.height, view.width)
+        tile.of(image).copy_(pixels if shown is None else pixels * shown.to(pixels.device))
+    assert image is not None
+    return image
+
+
+def reproject(panorama: Panorama, view: Projection) -> Tensor:
+    """Any view of a panorama by bicubic resampling."""
+    return assemble(view, lambda tile: resample(panorama, tile))

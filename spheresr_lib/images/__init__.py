@@ -1,0 +1,1 @@
+"""Image files and their metadata. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""Networks, all behind the `Upscaler` contract."""

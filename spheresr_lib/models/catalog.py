@@ -1,0 +1,26 @@
+"""Every architecture, by name. A constructor's defaults are the published settings."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from spheresr_lib.errors import InputError
+from spheresr_lib.models.spheresr import SphereSR
+from spheresr_lib.models.upscaler import Architecture, Upscaler
+
+CATALOG: dict[str, Callable[..., Upscaler]] = {
+    "bicubic": Upscaler,
+    "spheresr": SphereSR,
+}
+
+
+def build(name: str, **options: Any) -> Upscaler:
+    """An untrained model that knows its own architecture."""
+    if name not in CATALOG:
+        raise InputError(f"unknown architecture {name!r}; choose from {', '.join(CATALOG)}")
+    defaults = {key: parameter.default for key, parameter in inspect.signature(CATALOG[name]).parameters.items()}
+    if unknown := options.keys() - defaults.keys():
+        raise InputError(f"{name} has no option {', '.join(sorted(unknown))}; it has {', '.join(defaults)}")
+    model = CATALOG[name](**options)
+    model.architecture = Architecture(name, defaults | options)
+    return model
