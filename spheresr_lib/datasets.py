@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from spheresr_lib.errors import InputError
+from spheresr_lib.geometry.coverage import is_whole_sphere
 from spheresr_lib.geometry.panorama import Pixels, from_float
 from spheresr_lib.geometry.resample import Resized
 from spheresr_lib.images.files import images_in, read_picture
@@ -42,11 +43,6 @@ def load_rgb(path: Path) -> Tensor:
     if rgb.is_floating_point() and not 0 <= rgb.min() <= rgb.max() <= 1:
         raise InputError(f"{path} is an HDR image; tone-map it first")
     return (rgb if rgb.dtype == torch.uint8 else from_float(Pixels(rgb[None]).whole()[0], torch.uint8)).contiguous()
-
-
-def is_whole_sphere(width: int, height: int) -> bool:
-    """Whether a size is 2:1, give or take the pixel or two that rounding leaves."""
-    return abs(width - 2 * height) <= min(2, height // 16)
 
 
 @dataclass(frozen=True)
@@ -91,7 +87,9 @@ class Dataset:
     def __init__(self, root: Path | str | None = None) -> None:
         self.root = Path(root or data_folder())
         if not self.root.is_dir():
-            raise InputError(f"there is no folder {self.root}; run `spheresr data`, or point SPHERESR_DATA at panoramas")
+            raise InputError(
+                f"there is no folder {self.root}; run `spheresr data`, or point SPHERESR_DATA at panoramas"
+            )
         base = self.root / "lau_dataset" if (self.root / "lau_dataset").is_dir() else self.root
         archive = (base / "odisr").is_dir() or (base / "sun_test").is_dir()
         folders = {name: base / folder for name, folder in (ARCHIVE if archive else OPEN_SET).items()}

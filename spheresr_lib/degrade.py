@@ -46,6 +46,8 @@ def _through_fisheyes(hr: Panorama, small: ERP) -> Tensor:
         lens = F.interpolate(lens, (small_size, small_size), mode="bicubic", antialias=True)
         x, y, z = torch.tensordot(rotation(0, pitch, 0).T, part, dims=1)
         off_axis = torch.hypot(x, z)
-        grid = torch.stack([x, -z], dim=-1) * (torch.atan2(off_axis, y) / off_axis / math.radians(LENS_FOV / 2))[..., None]
+        grid = (
+            torch.stack([x, -z], dim=-1) * (torch.atan2(off_axis, y) / off_axis / math.radians(LENS_FOV / 2))[..., None]
+        )
         halves.append(F.grid_sample(lens, grid.to(lens).expand(len(lens), -1, -1, -1), "bilinear", align_corners=False))
     return torch.cat(halves, dim=-2)

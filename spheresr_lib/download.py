@@ -45,7 +45,9 @@ def download(folder: Path, manifest: Path | None = None, splits: list[str] | Non
     rows = [row for row in rows if not splits or row["split"] in splits]
     pooch.get_logger().setLevel("WARNING")
     with ThreadPoolExecutor(4) as pool:
-        outcomes = list(tqdm(pool.map(lambda row: _fetch(row, folder), rows), total=len(rows), unit="file", disable=None))
+        outcomes = list(
+            tqdm(pool.map(lambda row: _fetch(row, folder), rows), total=len(rows), unit="file", disable=None)
+        )
     failed = {f"{row['split']}/{row['name']}": why for row, why in zip(rows, outcomes, strict=True) if why}
     return len(rows) - len(failed), failed
 

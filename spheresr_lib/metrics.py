@@ -60,22 +60,25 @@ def ws_ssim(reference: Tensor, image: Tensor, channels: Channels = "luma") -> fl
     return _mean(_ssim_strips(reference, image, channels), latitude_weights(image.shape[1] - WINDOW + 1))
 
 
-def _ssim_strips(reference: Tensor, image: Tensor, channels: Channels) -> list[Tensor]:
-    window = torch.exp(-((torch.arange(WINDOW, device=image.device) - WINDOW // 2) ** 2) / (2 * SIGMA**2))
+def ssim_map(x: Tensor, y: Tensor) -> Tensor:
+    """The local SSIM of planes (count, height, width) on the scale 0 to 255, wherever the window fits."""
+    window = torch.exp(-((torch.arange(WINDOW, device=x.device) - WINDOW // 2) ** 2) / (2 * SIGMA**2))
     kernel = (window / window.sum()).repeat(4, 1, 1, 1)
     c1, c2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
-    strips = []
-    for top in range(0, image.shape[1] - WINDOW + 1, STRIP):
-        x, y = (planes(part[:, top : top + STRIP + WINDOW - 1], channels) for part in (reference, image))
-        # Moments of the sum and the difference give the same SSIM, and lose less to rounding in float32.
-        total, difference = x + y - 255, x - y
-        moments = torch.stack([total, difference, total * total, difference * difference], dim=1)
+    # Moments of the sum and the difference give the same SSIM, and lose less to rounding in float32.
+    total, difference = x + y - 255, x - y
+    moments = torch.stack([total, difference, total * total, difference * difference], dim=1)
+    with torch.autocast(x.device.type, enabled=False):
         s, d, ss, dd = F.conv2d(F.conv2d(moments, kernel.mT, groups=4), kernel, groups=4).unbind(1)
-        mean_s, mean_d = (s + 255).square_(), d * d
-        var_s, var_d = ss - s * s, dd - mean_d
-        luminance = (mean_s - mean_d + 2 * c1) / (mean_s + mean_d + 2 * c1)
-        strips.append((luminance * (var_s - var_d + 2 * c2) / (var_s + var_d + 2 * c2)).mean(0))
-    return strips
+    mean_s, mean_d = (s + 255).square(), d * d
+    var_s, var_d = ss - s * s, dd - mean_d
+    luminance = (mean_s - mean_d + 2 * c1) / (mean_s + mean_d + 2 * c1)
+    return luminance * (var_s - var_d + 2 * c2) / (var_s + var_d + 2 * c2)
+
+
+def _ssim_strips(reference: Tensor, image: Tensor, channels: Channels) -> list[Tensor]:
+    strips = (slice(top, top + STRIP + WINDOW - 1) for top in range(0, image.shape[1] - WINDOW + 1, STRIP))
+    return [ssim_map(planes(reference[:, rows], channels), planes(image[:, rows], channels)).mean(0) for rows in strips]
 
 
 def _mean(strips: list[Tensor], weights: Tensor | None) -> float:

@@ -67,7 +67,9 @@ def load_model(model: str | Path | None = None, device: str | torch.device | Non
         return build(name)
     path = shipped(name) if name in CATALOG else Path(name)
     if name in CATALOG and not path.is_file():
-        raise InputError(f"{name} comes without weights; train it with `spheresr train`, and name the file that it writes")
+        raise InputError(
+            f"{name} comes without weights; train it with `spheresr train`, and name the file that it writes"
+        )
     if not path.is_file():
         ready = ", ".join(name for name in CATALOG if name == "bicubic" or shipped(name).is_file())
         raise InputError(f"{name!r} is neither a model ({ready}) nor a weight file")

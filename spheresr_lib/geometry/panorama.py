@@ -66,16 +66,17 @@ class Filtered(Panorama):
 class Remembered(Panorama):
     """Keeps the last rectangle that was computed, and serves any part of it again."""
 
-    def __init__(self, source: Panorama) -> None:
+    def __init__(self, source: Panorama, wraps: bool = True) -> None:
         super().__init__(source.height, source.width)
-        self.source = source
+        self.source, self.wraps = source, wraps
         self.last: tuple[range, range, Tensor] | None = None
 
     def read(self, rows: range, cols: range) -> Tensor:
         if self.last is not None:
             kept_rows, kept_cols, pixels = self.last
-            top, left = rows.start - kept_rows.start, (cols.start - kept_cols.start) % self.width
-            if 0 <= top <= len(kept_rows) - len(rows) and left + len(cols) <= len(kept_cols):
+            top, left = rows.start - kept_rows.start, cols.start - kept_cols.start
+            left = left % self.width if self.wraps else left
+            if 0 <= top <= len(kept_rows) - len(rows) and 0 <= left <= len(kept_cols) - len(cols):
                 return pixels[..., top : top + len(rows), left : left + len(cols)]
         self.last = rows, cols, self.source.read(rows, cols)
         return self.last[2]

@@ -59,7 +59,9 @@ class Projection(ABC):
         """The image's cameras."""
         return [self.grid_panel(0, 0, 1, 1)]
 
-    def grid_panel(self, row: int, col: int, rows: int, cols: int, turn: tuple[float, float, float] = (0, 0, 0)) -> Panel:
+    def grid_panel(
+        self, row: int, col: int, rows: int, cols: int, turn: tuple[float, float, float] = (0, 0, 0)
+    ) -> Panel:
         """One cell of the image, divided evenly into rows and columns."""
         height, width = self.height / rows, self.width / cols
         return Panel(
@@ -73,6 +75,13 @@ class Projection(ABC):
         """Tiles that cover every panel, at most `size` pixels a side, in an order that keeps neighbours together."""
         for panel in self.panels():
             yield from Tile(self, panel, panel.rows, panel.cols).split(size or max(self.width, self.height))
+
+    def pixel_sizes(self) -> tuple[float, float]:
+        """About the smallest and the largest of the pixels' longer sides, in radians."""
+        points, (_, _, height, width) = torch.linspace(-0.99, 0.99, 9, dtype=torch.float64), self.panels()[0].box
+        direction, by_a, by_b = self.camera(points[None], points[:, None])
+        sizes = Rays(direction, by_a * (2 / width), by_b * (2 / height)).size()
+        return float(sizes.min()), float(sizes.max())
 
     def rays(self) -> Rays:
         """Every pixel's ray, (3, height, width). Pixels outside all panels hold zeros."""

@@ -8,9 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from spheresr_lib.geometry.panorama import Panorama, joined
+from spheresr_lib.geometry.panorama import Panorama, joined, moved
 from spheresr_lib.geometry.projections import ERP, Projection, Tile
 from spheresr_lib.geometry.sphere import Rays, to_lonlat
+
+Painter = Callable[[Tile], Tensor]
 
 TAPS_AT_ONCE = 1 << 21
 TILE = 256
@@ -81,19 +83,27 @@ def spots(rays: Rays, height: int, width: int) -> Spots:
     )
 
 
-def sample(panorama: Panorama, rays: Rays) -> Tensor:
+def sample(panorama: Panorama, rays: Rays, antialias: bool = True) -> Tensor:
     """The panorama's colour over each ray's footprint, (batch, channels, *query). Gradients reach the panorama."""
     height, width = panorama.height, panorama.width
     x, y, span_x, span_y = spots(rays.flat(), height, width)
+    if not antialias:
+        span_x = span_y = torch.ones_like(x)
     x = x - ((x - x[len(x) // 2]) / width).round() * width  # one rectangle, even across the seam
     reach_x, reach_y = _reach(span_x), _reach(span_y)
     col, row = x.floor().int(), y.floor().int()
     rows, cols = (range(int((c - r).min()) + 1, int((c + r).max()) + 1) for c, r in ((row, reach_y), (col, reach_x)))
     pixels = panorama.read(rows, cols)
-    table = pixels.flatten(0, 1).flatten(1).T.contiguous()
+    table = pixels.permute(2, 3, 0, 1).flatten(2).flatten(0, 1).contiguous()
     table = table if table.dtype == torch.float64 else table.float()
     start = (row - rows.start) * len(cols) + (col - cols.start)
-    columns = [start, (x - col).to(table.dtype), (y - row).to(table.dtype), span_x.to(table.dtype), span_y.to(table.dtype)]
+    columns = [
+        start,
+        (x - col).to(table.dtype),
+        (y - row).to(table.dtype),
+        span_x.to(table.dtype),
+        span_y.to(table.dtype),
+    ]
 
     # Rays that need the same number of taps are gathered together.
     kind = reach_x.long() * (2 * height + 8) + reach_y
@@ -133,11 +143,23 @@ def resample(panorama: Panorama, tile: Tile) -> Tensor:
     """One tile of any view of a panorama, (batch, channels, rows, cols)."""
     view = tile.view
     if isinstance(view, ERP) and not any(view.turn):
-        return Resized(panorama, view.height, view.width).read(tile.rows, tile.cols)
+        top, left, height, width = map(round, tile.panel.box)
+        return Resized(panorama, height, width).read(moved(tile.rows, -top), moved(tile.cols, -left))
     return sample(panorama, tile.rays())
 
 
-def assemble(view: Projection, paint: Callable[[Tile], Tensor], tile_size: int = TILE) -> Tensor:
+class Viewed(Panorama):
+    """A view with one camera, to be read like a panorama. Beyond its edges, the projection simply goes on."""
+
+    def __init__(self, source: Panorama, view: Projection) -> None:
+        super().__init__(view.height, view.width)
+        self.source, self.view = source, view
+
+    def read(self, rows: range, cols: range) -> Tensor:
+        return resample(self.source, Tile(self.view, self.view.panels()[0], rows, cols))
+
+
+def assemble(view: Projection, paint: Painter, tile_size: int = TILE) -> Tensor:
     """A whole view, (batch, channels, height, width), from a function that paints tiles. Blank pixels are zero."""
     image = None
     for tile in view.tiles(tile_size):

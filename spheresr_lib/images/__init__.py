@@ -1,1 +1,1 @@
-"""Image files and their metadata. Nothing here needs torch."""
+"""Image files and their metadata."""

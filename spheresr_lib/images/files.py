@@ -71,7 +71,9 @@ def format_for(path: Path, width: int = 1, height: int = 1) -> Format:
         raise InputError(f"{path}: the name must end in one of {', '.join(FORMATS)}")
     kind = FORMATS[path.suffix.lower()]
     if max(width, height) > kind.max_side:
-        raise InputError(f"{path}: {kind.name} holds {kind.max_side} pixels a side, not {width}x{height}; use PNG or TIFF")
+        raise InputError(
+            f"{path}: {kind.name} holds {kind.max_side} pixels a side, not {width}x{height}; use PNG or TIFF"
+        )
     return kind
 
 

@@ -24,7 +24,9 @@ class Queries(NamedTuple):
 
     def part(self, span: slice) -> "Queries":
         """Some of the queries."""
-        return Queries(self.rays.take(span), self.vertex[:, span], self.place[:, span], self.weights[:, span], self.frames)
+        return Queries(
+            self.rays.take(span), self.vertex[:, span], self.place[:, span], self.weights[:, span], self.frames
+        )
 
 
 class Decoder(nn.Module, ABC):
@@ -41,9 +43,15 @@ class Decoder(nn.Module, ABC):
     def predict(self, table: Tensor, queries: Queries) -> Tensor:
         """Each corner's own prediction, (batch, 3 * N, channels)."""
 
+    def joint_table(self, features: Tensor, windows: int) -> Tensor:
+        """One table for each picture's several windows, which follow each other along the batch."""
+        return self.table(features).unflatten(0, (-1, windows)).flatten(1, 2)
+
     def forward(self, table: Tensor, queries: Queries) -> Tensor:
         """The corners' predictions blended by area (Eq. 2), (batch, channels, N)."""
-        predictions = self.predict(table, queries).unflatten(1, (3, -1)).to(torch.promote_types(table.dtype, torch.float32))
+        predictions = (
+            self.predict(table, queries).unflatten(1, (3, -1)).to(torch.promote_types(table.dtype, torch.float32))
+        )
         return (predictions * queries.weights[..., None].to(predictions)).sum(1).mT
 
 
@@ -51,7 +59,9 @@ def rings(features: Tensor) -> Tensor:
     """The six faces round each vertex, (batch, vertices, 6, C), from features with a border of one cell."""
     faces = features.permute(0, 2, 3, 1).unflatten(3, (2, -1))
     rows, cols = faces.shape[1] - 1, faces.shape[2] - 1
-    return torch.stack([faces[:, 1 + i : 1 + i + rows, 1 + j : 1 + j + cols, down] for i, j, down in RING], 3).flatten(1, 2)
+    return torch.stack([faces[:, 1 + i : 1 + i + rows, 1 + j : 1 + j + cols, down] for i, j, down in RING], 3).flatten(
+        1, 2
+    )
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -72,6 +82,7 @@ class SLIIF(Decoder):
         # The first layer, split in two: its larger part runs once per vertex and not once per query.
         self.from_ring = nn.Linear(6 * channels, hidden)
         self.from_position = nn.Linear(4 * octaves + 2, hidden, bias=False)
+        nn.init.uniform_(self.from_position.weight, -1, 1)  # as loud as the features from the start
         self.hidden = nn.ModuleList(nn.Linear(hidden, hidden) for _ in range(layers - 2))
         self.last = nn.Linear(hidden, channels_out)
 
@@ -88,7 +99,9 @@ class SLIIF(Decoder):
         if self.follows_face:
             turn = queries.place.to(axes.dtype) * (math.pi / 3)
             cos, sin = turn.cos(), turn.sin()
-            offset, side_x, side_y = (torch.stack([x * cos - y * sin, x * sin + y * cos]) for x, y in (offset, side_x, side_y))
+            offset, side_x, side_y = (
+                torch.stack([x * cos - y * sin, x * sin + y * cos]) for x, y in (offset, side_x, side_y)
+            )
         r = (offset[0] * offset[0] + offset[1] * offset[1]).sqrt()
         code = offset.new_empty(4 * self.octaves + 2, *r.shape)
         # Each octave doubles the angles (pi r, theta) of the one before.

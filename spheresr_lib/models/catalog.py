@@ -5,12 +5,40 @@ from collections.abc import Callable
 from typing import Any
 
 from spheresr_lib.errors import InputError
+from spheresr_lib.models.baselines import (
+    dbpn,
+    ebrn,
+    edsr,
+    lapsrn,
+    memnet,
+    msrn,
+    rcan,
+    srcnn,
+    srdensenet,
+    srresnet,
+    ss360,
+    vdsr,
+)
+from spheresr_lib.models.launet import LAUNet
 from spheresr_lib.models.spheresr import SphereSR
 from spheresr_lib.models.upscaler import Architecture, Upscaler
 
 CATALOG: dict[str, Callable[..., Upscaler]] = {
     "bicubic": Upscaler,
     "spheresr": SphereSR,
+    "launet": LAUNet,
+    "srcnn": srcnn.SRCNN,
+    "vdsr": vdsr.VDSR,
+    "lapsrn": lapsrn.LapSRN,
+    "memnet": memnet.MemNet,
+    "msrn": msrn.MSRN,
+    "edsr": edsr.EDSR,
+    "d-dbpn": dbpn.DBPN,
+    "rcan": rcan.RCAN,
+    "ebrn": ebrn.EBRN,
+    "360-ss": ss360.SS360,
+    "srresnet": srresnet.SRResNet,
+    "srdensenet": srdensenet.SRDenseNet,
 }
 
 

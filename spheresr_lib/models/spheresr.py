@@ -9,40 +9,20 @@ from torch import Tensor, nn
 
 from spheresr_lib.geometry import charts
 from spheresr_lib.geometry.icosphere import Icosphere, Location, Window
-from spheresr_lib.geometry.panorama import Filtered, Panorama, joined, trimmed
+from spheresr_lib.geometry.panorama import Panorama, joined, trimmed
 from spheresr_lib.geometry.projections import Tile
-from spheresr_lib.geometry.resample import resample, sample, spots
-from spheresr_lib.geometry.sphere import Rays, cross, dot, unit, vector
+from spheresr_lib.geometry.resample import Painter, resample, sample
+from spheresr_lib.geometry.sphere import Rays
 from spheresr_lib.layers.ga_conv import GAConv
 from spheresr_lib.layers.ico_shuffle import ShuffleDecoder
 from spheresr_lib.layers.sliif import SLIIF, Decoder, Queries
 from spheresr_lib.layers.sphere_phd import PHDConv
-from spheresr_lib.models.upscaler import Painter, Upscaler, centred, with_texture
+from spheresr_lib.layers.stem import Stem
+from spheresr_lib.models.upscaler import Upscaler, emphasised, with_texture
 
 BLOCK = 128  # cells along each side of the part of a chart that is encoded at once
 BLOCKS_KEPT = 48
 CHUNK = 8192  # queries decoded at once
-GRID_CHANNELS = 8
-
-
-class Stem(nn.Module):
-    def __init__(self, width, layers, scale, out):
-        super().__init__()
-        self.margin, self.scale = layers, scale
-        self.first = nn.Conv2d(4, width, 3)
-        self.body = nn.ModuleList(nn.Conv2d(width, width, 3) for _ in range(layers - 2))
-        self.last = nn.Conv2d(width, out * scale * scale, 3)
-
-    def on(self, lr):
-        def run(pixels, rows):
-            lat = (torch.arange(rows.start, rows.stop) + 0.5) * (math.pi / lr.height)
-            extra = lat.sin().abs()[:, None].expand(len(pixels), 1, -1, pixels.shape[-1]).to(pixels)
-            x = self.first(centred(torch.cat([pixels, extra], 1)))
-            for a, b in zip(self.body[::2], self.body[1::2]):
-                x = trimmed(x, 2) + b(a(x).relu_())
-            return torch.pixel_shuffle(self.last(x), self.scale)
-
-        return Filtered(lr, run, self.margin, self.scale)
 
 
 class SphereSR(Upscaler):
@@ -56,6 +36,7 @@ class SphereSR(Upscaler):
         decoder: SLIIF, or `doublings` pixel shuffles.
         seams: "exchange" pads each chart with its neighbours' features before every layer. "halo" extends each chart
             once, with samples of the input, so that features never cross a seam and any window is encoded alone.
+        stem_blocks, stem_width: The size of a `Stem`; the paper has none.
     """
 
     def __init__(
@@ -71,23 +52,21 @@ class SphereSR(Upscaler):
         decoder: Literal["sliif", "shuffle"] = "sliif",
         doublings: int = 2,
         seams: Literal["exchange", "halo"] = "exchange",
-        grid: bool = False,
-        stem: tuple | None = None,
+        stem_blocks: int = 0,
+        stem_width: int = 48,
         skip: bool = True,
     ) -> None:
         super().__init__(skip)
-        self.level, self.halo, self.grid = level, {"halo": True, "exchange": False}[seams], grid
+        self.level, self.halo = level, {"halo": True, "exchange": False}[seams]
         conv = {"aligned": GAConv, "turned": PHDConv}[sharing]
-        self.stem = Stem(*stem) if stem else None
-        self.head = conv((stem[3] if stem else 3) + GRID_CHANNELS * grid, width)
+        self.stem = Stem(stem_width, stem_blocks, width // 2) if stem_blocks else None
+        self.head = conv(width // 2 if stem_blocks else 3, width)
         self.blocks = nn.ModuleList(nn.ModuleList([conv(width, width), conv(width, width)]) for _ in range(blocks))
         self.tail = conv(width, width)
         self.margin = 2 * blocks + 3
         self.decoder: Decoder = (
             SLIIF(width, hidden, layers, octaves, ring) if decoder == "sliif" else ShuffleDecoder(width, doublings)
         )
-        for p in self.decoder.last.parameters():
-            p.data *= 0.05
 
     def mesh(self, height: int) -> Icosphere:
         """The mesh for an input of this height."""
@@ -95,12 +74,8 @@ class SphereSR(Upscaler):
 
     def lift(self, lr: Panorama, window: Window) -> Tensor:
         """The input on a window's faces, (batch, 2 * C, rows, cols)."""
-        rays = self.mesh(lr.height).faces(window)
-        source = self.stem.on(lr) if self.stem else Filtered(lr, lambda pixels, _: centred(pixels))
-        faces = sample(source, rays)
-        if self.grid:
-            grid = pixel_grid(rays, lr.height, lr.width).to(faces)
-            faces = torch.cat([faces, grid.expand(len(faces), *grid.shape)], dim=1)
+        source = self.stem(emphasised(lr)) if self.stem else emphasised(lr)
+        faces = sample(source, self.mesh(lr.height).faces(window), antialias=False)
         return faces.transpose(1, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)
 
     def encode(self, lr: Panorama, windows: list[Window]) -> Tensor:
@@ -114,28 +89,12 @@ class SphereSR(Upscaler):
             x = second(pad(first(pad(x)).relu_())).add_(trimmed(x, 2 * lost))
         return pad(self.tail(pad(x)).add_(trimmed(start, lost * (self.margin - 2))))
 
-    def table(self, features: Tensor, windows: list[Window]) -> Tensor:
-        """The decoder's table for all the windows' vertices, (batch, vertices, entries)."""
-        return self.decoder.table(features).unflatten(0, (-1, len(windows))).flatten(1, 2)
-
     def painter(self, lr: Panorama) -> Painter:
         return SphereImage(self, lr).paint
 
 
-def pixel_grid(faces: Rays, height: int, width: int) -> Tensor:
-    x, y, _, _ = spots(faces, height, width)
-    d = faces.direction
-    east = vector(d[1], -d[0], 0)
-    north = cross(d, unit(east))
-    sign = torch.tensor([1.0, -1.0], dtype=torch.float64)[:, None, None]
-    sides = [dot(step, side) / dot(side, side) * sign * (math.pi / height / 2) for step in (east, north) for side in faces[1:]]
-    fade = dot(east, east).sqrt()
-    px, py = 2 * math.pi * x, 2 * math.pi * y
-    return torch.stack([*sides, px.cos() * fade, px.sin() * fade, py.cos(), py.sin()]) * 0.5
-
-
 def vertex_frames(sphere: Icosphere, windows: list[Window]) -> Tensor:
-    """The axes at all the windows' vertices, in the order of `SphereSR.table`."""
+    """The axes at all the windows' vertices, in the order of `Decoder.joint_table`."""
     return torch.cat([sphere.frames(window).flatten(2) for window in windows], dim=2).float()
 
 
@@ -159,7 +118,7 @@ class SphereImage:
     def _encode(self, *blocks: int) -> tuple[Tensor, Tensor]:
         windows = [self.windows[block] for block in blocks]
         frames = vertex_frames(self.sphere, [window.refined(self.model.decoder.refinement) for window in windows])
-        return self.model.table(self.model.encode(self.lr, windows), windows), frames
+        return self.model.decoder.joint_table(self.model.encode(self.lr, windows), len(windows)), frames
 
     def queries(self, rays: Rays) -> tuple[Tensor, Queries]:
         """The table that rays (3, N) need, and the rays tied to its rows."""

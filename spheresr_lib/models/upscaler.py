@@ -1,6 +1,5 @@
 """What every model shares: the calling contract, the bicubic skip, and the guard on flat areas."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -8,11 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from spheresr_lib.geometry.panorama import Filtered, Panorama, Pixels, trimmed
-from spheresr_lib.geometry.projections import Projection, Tile
-from spheresr_lib.geometry.resample import TILE, assemble, resample
+from spheresr_lib.geometry.projections import Projection
+from spheresr_lib.geometry.resample import TILE, Painter, assemble, resample
 
-Painter = Callable[[Tile], Tensor]
-
+DETAIL_GAIN = 16
 FLAT_RADIUS = 2
 FLAT_RANGE = 3 / 255
 
@@ -34,7 +32,7 @@ class Upscaler(nn.Module):
 
     def __init__(self, skip: bool = True) -> None:
         super().__init__()
-        self.skip = skip
+        self.skip, self.gain = skip, 1 / DETAIL_GAIN if skip else 1
 
     @property
     def device(self) -> torch.device:
@@ -51,7 +49,7 @@ class Upscaler(nn.Module):
 
     def compose(self, bicubic: Tensor, output: Tensor) -> Tensor:
         """The image that a network's output stands for."""
-        return output + (bicubic if self.skip else 0.5)
+        return torch.add(bicubic if self.skip else torch.full_like(bicubic, 0.5), output, alpha=self.gain)
 
     def guarded(self, base: Tensor, output: Tensor, strength: Tensor | float = 1) -> Tensor:
         """`compose` for inference, where `base` is resampled from `with_texture`: flat areas stay exactly bicubic."""
@@ -72,6 +70,12 @@ def with_texture(lr: Panorama) -> Panorama:
     return Filtered(lr, append, FLAT_RADIUS)
 
 
-def centred(pixels: Tensor) -> Tensor:
-    """Colours with about zero mean and unit spread, in the memory order that convolutions like."""
-    return ((pixels - 0.5) * 4).contiguous(memory_format=torch.channels_last)
+def emphasised(lr: Panorama) -> Panorama:
+    """What a network is shown: the input with its detail amplified over its local mean, which nets learn faster from."""
+
+    def emphasise(pixels: Tensor, _: range) -> Tensor:
+        pixels = pixels.contiguous(memory_format=torch.channels_last)
+        mean = F.avg_pool2d(pixels, 3, stride=1)
+        return (trimmed(pixels, 1) - mean) * DETAIL_GAIN + (mean - 0.5)
+
+    return Filtered(lr, emphasise, 1)

@@ -2,19 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from spheresr_lib.geometry import charts
-from spheresr_lib.geometry.icosphere import CHARTS, Icosphere, Location, Window
+from spheresr_lib.geometry.icosphere import Icosphere, Location, Window
 from spheresr_lib.geometry.resample import sample
 from spheresr_lib.geometry.sphere import Rays, cross, dot, unit, vector
 from spheresr_lib.layers.sliif import Queries
 from spheresr_lib.models.spheresr import SphereSR, vertex_frames
-from spheresr_lib.objectives.examples import Examples, Pair
+from spheresr_lib.objectives.examples import Examples, Pair, Spot
 from spheresr_lib.objectives.objective import Objective, distance
+
+
+class Encoded(NamedTuple):
+    """One step's panoramas, and their features on some windows."""
+
+    pair: Pair
+    spot: Spot
+    windows: list[Window]
+    features: Tensor
 
 
 class SphereObjective(Objective):
@@ -24,7 +34,9 @@ class SphereObjective(Objective):
         scales: The reductions to learn from; each step takes one at random.
         patch: Cells along each side of the window that a step encodes; None for the whole sphere.
         batch, queries: Panoramas per step, and rays per panorama.
+        truth: The largest magnification whose detail is asked for. Finer detail is mostly noise to the gradient.
         jitter: The share of steps whose input size is off the scale by up to half an octave, as users' inputs are.
+        aliased: The share of steps whose input is reduced with too narrow a kernel, as some users' inputs are.
         loss: See `distance`.
     """
 
@@ -37,44 +49,50 @@ class SphereObjective(Objective):
         patch: int | None = None,
         batch: int = 1,
         queries: int = 65536,
+        truth: int = 16,
         jitter: float = 0,
+        aliased: float = 0,
         loss: str = "l1",
     ) -> None:
         super().__init__()
-        self.model, self.scales, self.patch, self.batch = model, scales, patch, batch
-        self.queries, self.jitter, self.loss = queries, jitter, loss
+        self.model, self.scales, self.patch, self.batch, self.queries = model, scales, patch, batch, queries
+        self.truth, self.jitter, self.aliased, self.loss = truth, jitter, aliased, loss
 
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
-        pair = self.draw(examples, rng)
-        sphere, finer = self.model.mesh(pair.lr.height), self.model.decoder.refinement
-        windows = sphere.charts() if self.patch is None else [random_window(sphere, self.patch, rng)]
-        features = self.model.encode(pair.lr, windows)
-        # Cells of every magnification from 1.4 to 16, but mostly the large ones, whose truth holds the most detail.
-        sizes = math.pi / pair.lr.height / 2 ** rng.triangular(0.5, 3, 4, self.queries)
-        refined = [window.refined(finer) for window in windows]
-        queries = random_queries(Icosphere(sphere.level + finer), refined, torch.from_numpy(sizes), rng)
-        output = self.model.decoder(self.model.table(features, windows), queries)
-        error = self.model.compose(sample(pair.lr, queries.rays), output) - sample(pair.hr, queries.rays)
-        return distance(error, self.loss)
+        return self.pixel_loss(self.encode(examples, rng), rng)
 
-    def draw(self, examples: Examples, rng: np.random.Generator) -> Pair:
-        """This step's panoramas."""
-        scale = int(rng.choice(self.scales))
+    def encode(self, examples: Examples, rng: np.random.Generator) -> Encoded:
+        """Draw this step's panoramas and windows, and encode them."""
+        scale, spot = int(rng.choice(self.scales)), examples.spot(rng)
         octaves = rng.uniform(-0.5, 0.5) if rng.random() < self.jitter else 0
+        blur = rng.uniform(0.2, 0.9) if rng.random() < self.aliased else 1
         lr_height = max(1, round(examples.height / scale * 2**octaves))
-        # A patch takes its truth at four times the input's size: finer detail cannot be predicted, and is slow to crop.
-        hr_height = examples.height if self.patch is None else min(examples.height, examples.height * 4 // scale)
-        return examples.draw(rng, self.batch, lr_height, hr_height)
+        hr_height = min(examples.height, examples.height * self.truth // scale)
+        pair = examples.draw(rng, self.batch, lr_height, hr_height, spot if self.patch else None, blur)
+        sphere = self.model.mesh(lr_height)
+        windows = [window_around(sphere, spot, self.patch)] if self.patch else sphere.charts()
+        return Encoded(pair, spot, windows, self.model.encode(pair.lr, windows))
+
+    def pixel_loss(self, encoded: Encoded, rng: np.random.Generator) -> Tensor:
+        """The first term of Eq. 6."""
+        (hr, lr), finer = encoded.pair, self.model.decoder.refinement
+        # Cells of every magnification from 1.4 to 16, but mostly the large ones, whose truth holds the most detail.
+        sizes = torch.from_numpy(math.pi / lr.height / 2 ** rng.triangular(0.5, 3, 4, self.queries))
+        sphere = Icosphere(self.model.mesh(lr.height).level + finer)
+        queries = random_queries(sphere, [window.refined(finer) for window in encoded.windows], sizes, rng)
+        output = self.model.decoder(self.model.decoder.joint_table(encoded.features, len(encoded.windows)), queries)
+        return distance(self.model.compose(sample(lr, queries.rays), output) - sample(hr, queries.rays), self.loss)
 
 
-def random_window(sphere: Icosphere, size: int, rng: np.random.Generator) -> Window:
-    """A square of cells inside a chart, pushed back in where it would overhang, so that edges get their share."""
+def window_around(sphere: Icosphere, spot: Spot, size: int) -> Window:
+    """A square of cells round a spot, pushed back into its chart where it would overhang."""
+    face = sphere.locate(spot.direction())
     spans = []
-    for side in (sphere.n, 2 * sphere.n):
+    for middle, side in ((face.row, sphere.n), (face.col, 2 * sphere.n)):
         length = min(size, side)
-        start = int(np.clip(rng.integers(side + 1) - length // 2, 0, side - length))
+        start = int((middle - length // 2).clamp(0, side - length))
         spans.append(range(start, start + length))
-    return Window(int(rng.integers(CHARTS)), *spans)
+    return Window(int(face.chart), *spans)
 
 
 def random_queries(sphere: Icosphere, windows: list[Window], sizes: Tensor, rng: np.random.Generator) -> Queries:

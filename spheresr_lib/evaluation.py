@@ -1,0 +1,122 @@
+"""The scoring protocol: reduce each panorama, enlarge it, round to 8 bits, and compare."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spheresr_lib import metrics
+from spheresr_lib.datasets import Split
+from spheresr_lib.degrade import Reduction, reduce
+from spheresr_lib.geometry.icosphere import Icosphere
+from spheresr_lib.geometry.panorama import Pixels, from_float
+from spheresr_lib.geometry.projections import ERP, Fisheye, Perspective, Projection, Tile
+from spheresr_lib.geometry.resample import reproject
+from spheresr_lib.geometry.sphere import cross, dot, unit
+from spheresr_lib.models.upscaler import Upscaler
+
+Output = Literal["erp", "perspective", "fisheye"]
+
+SEAM_DEGREES = 2
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How a model is scored. The defaults are the benchmark's."""
+
+    scale: float = 8
+    reduction: Reduction = "bicubic"
+    channels: metrics.Channels = "luma"
+    output: Output = "erp"
+
+
+def table_views(output: Output) -> list[Projection]:
+    """The five seeded views of SphereSR's Table 2, spread evenly over the sphere."""
+    rng = np.random.default_rng(0)
+    turns = [(rng.uniform(-180, 180), math.degrees(math.asin(rng.uniform(-1, 1)))) for _ in range(5)]
+    if output == "perspective":
+        return [Perspective(width=512, height=512, fov=90, yaw=yaw, pitch=pitch) for yaw, pitch in turns]
+    return [Fisheye(width=1024, height=1024, fov=180, yaw=yaw, pitch=pitch) for yaw, pitch in turns]
+
+
+@cache
+def near_polar_seams(height: int, width: int) -> Tensor:
+    """The ERP pixels within `SEAM_DEGREES` of the ten edges where two charts meet turned by 60 degrees."""
+    direction = ERP(width=width, height=height).rays().direction
+    near = torch.zeros(height, width, dtype=torch.bool)
+    for chart in Icosphere(0).charts():
+        grid = Icosphere(0).vertices(chart)[..., None, None]
+        for start, end in ((grid[:, 0, 0], grid[:, 1, 0]), (grid[:, 1, 2], grid[:, 1, 1])):
+            normal = unit(cross(start, end))
+            between = (dot(direction, cross(normal, start)) >= 0) & (dot(direction, cross(end, normal)) >= 0)
+            near |= between & (dot(direction, normal).abs() < math.sin(math.radians(SEAM_DEGREES)))
+    return near
+
+
+@torch.no_grad()
+def score_panorama(model: Upscaler, hr: Tensor, protocol: Protocol = Protocol()) -> dict[str, float]:
+    """One panorama's scores.
+
+    For an ERP: WS-PSNR and WS-SSIM, and WS-PSNR near the polar chart seams and away from them. For other outputs: the
+    mean PSNR and SSIM over `table_views`, against the same views of the truth.
+    """
+    lr, channels = reduce(hr[None], protocol.scale, protocol.reduction), protocol.channels
+
+    def rendered(view: Projection) -> Tensor:
+        return from_float(model(lr, view)[0], torch.uint8).cpu()
+
+    if protocol.output == "erp":
+        _, height, width = hr.shape
+        image = rendered(ERP(width=width, height=height))
+        weights, near = metrics.latitude_weights(height), near_polar_seams(height, width)
+        return {
+            "ws_psnr": metrics.ws_psnr(hr, image, channels),
+            "ws_ssim": metrics.ws_ssim(hr, image, channels),
+            "ws_psnr_seams": metrics.psnr(hr, image, weights * near, channels),
+            "ws_psnr_elsewhere": metrics.psnr(hr, image, weights * ~near, channels),
+        }
+    scores = []
+    for view in table_views(protocol.output):
+        pair = from_float(reproject(Pixels(hr[None]), view)[0], torch.uint8), rendered(view), view.visible()
+        scores.append((metrics.psnr(*pair, channels), metrics.ssim(*pair, channels)))
+    return dict(zip(("psnr", "ssim"), np.mean(scores, axis=0).tolist(), strict=True))
+
+
+def evaluate(model: Upscaler, split: Split, protocol: Protocol = Protocol()) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each panorama's name and scores."""
+    for path in split.paths:
+        yield path.stem, score_panorama(model, split.load(path), protocol)
+
+
+class Validation:
+    """A quick measure for learning curves: the mean PSNR gain over bicubic, on one fixed tile of each panorama."""
+
+    def __init__(self, images: list[Tensor], scale: float) -> None:
+        _, height, width = images[0].shape
+        view, side = ERP(width=width, height=height), max(1, height // 3)
+        self.cases = []
+        for index, hr in enumerate(images):
+            # 60 x 60 degrees, going round the sphere and up and down from one panorama to the next.
+            top, left = (1 + index % 3) * side // 2, index % 5 * side
+            tile = Tile(view, view.panels()[0], range(top, top + side), range(left, left + side))
+            self.cases.append((reduce(hr[None], scale), tile, tile.of(hr)))
+        self.bicubic = self.psnr(Upscaler())
+
+    @torch.no_grad()
+    def psnr(self, model: Upscaler) -> float:
+        """A model's mean PSNR on the tiles, each counting for no more than 60 dB."""
+        images = [
+            from_float(model.painter(Pixels(lr, model.device))(tile)[0], torch.uint8) for lr, tile, _ in self.cases
+        ]
+        return float(
+            np.mean([min(60, metrics.psnr(case[2], i.cpu())) for case, i in zip(self.cases, images, strict=True)])
+        )
+
+    def gain(self, model: Upscaler) -> float:
+        """A model's gain in dB."""
+        return self.psnr(model) - self.bicubic

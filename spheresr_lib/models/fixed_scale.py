@@ -1,0 +1,90 @@
+"""Networks on the ERP grid that enlarge by one scale. Other sizes and projections are resampled from their result."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
+
+from torch import Tensor
+
+from spheresr_lib.errors import InputError
+from spheresr_lib.geometry.panorama import Panorama, covering, crop, grown, joined, moved, trimmed
+from spheresr_lib.geometry.resample import Painter, Resized, resample
+from spheresr_lib.models.upscaler import DETAIL_GAIN, Upscaler, emphasised, with_texture
+
+BLOCK = (1024, 2048)  # output pixels that are computed at once: a whole benchmark picture
+BLOCKS_KEPT = 6
+
+
+class FixedScale(Upscaler, ABC):
+    """A planar network. It is given the input with `margin` pixels of spherical padding, which are cut off after."""
+
+    margin = 10
+    on_bicubic = False  # whether the network's input is enlarged first
+    loss = "l1"  # the one that its paper trains with
+
+    def __init__(self, scale: int, skip: bool) -> None:
+        super().__init__(skip)
+        if scale not in (2, 4, 8, 16):
+            raise InputError(f"a fixed-scale network enlarges by 2, 4, 8 or 16, not {scale}")
+        self.scale, self.doublings = scale, scale.bit_length() - 1
+
+    @abstractmethod
+    def network(self, x: Tensor) -> Tensor:
+        """An `input_for` to the output for the same rectangle."""
+
+    def pyramid(self, x: Tensor) -> list[Tensor]:
+        """Every output that is trained, smallest first."""
+        return [self.network(x)]
+
+    def first_image(self, x: Tensor) -> Tensor:
+        """Where an image pyramid starts: at the input or, with the skip, at nothing added to bicubic."""
+        return x * 0 if self.skip else x / DETAIL_GAIN
+
+    def input_for(self, lr: Panorama, rows: range, cols: range) -> Tensor:
+        """What the network is shown of a rectangle of `lr`."""
+        scale = self.scale if self.on_bicubic else 1
+        source = Resized(emphasised(lr), lr.height * scale, lr.width * scale)
+        return (
+            source.read(scaled(rows, scale), scaled(cols, scale)).permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
+        )
+
+    def output_for(self, lr: Panorama, rows: range, cols: range) -> Tensor:
+        """The network's output for a rectangle of `lr`."""
+        x = self.input_for(lr, grown(rows, self.margin), grown(cols, self.margin))
+        return trimmed(self.network(x), self.margin * self.scale)
+
+    def painter(self, lr: Panorama) -> Painter:
+        enlarged = Enlarged(self, lr)
+        return lambda tile: resample(enlarged, tile)
+
+
+class Enlarged(Panorama):
+    """A fixed-scale network's result, computed block by block as it is read."""
+
+    def __init__(self, model: FixedScale, lr: Panorama) -> None:
+        super().__init__(lr.height * model.scale, lr.width * model.scale)
+        self.model, self.lr = model, lr
+        self.base = Resized(with_texture(lr), self.height, self.width)
+        self.block: Callable[[int, int], Tensor] = lru_cache(maxsize=BLOCKS_KEPT)(self._block)
+
+    def _block(self, row: int, col: int) -> Tensor:
+        rows, cols = range(self.height)[row * BLOCK[0] :][: BLOCK[0]], range(self.width)[col * BLOCK[1] :][: BLOCK[1]]
+        return self.model.output_for(self.lr, covering(rows, self.model.scale), covering(cols, self.model.scale))
+
+    def _inside(self, rows: range, cols: range) -> Tensor:
+        def part(row: int, col: int) -> Tensor:
+            down, across = moved(rows, -row * BLOCK[0]), moved(cols, -col * BLOCK[1])
+            return crop(
+                self.block(row, col), range(max(0, down.start), down.stop), range(max(0, across.start), across.stop)
+            )
+
+        strips = [joined([part(row, col) for col in covering(cols, BLOCK[1])], -1) for row in covering(rows, BLOCK[0])]
+        return self.model.guarded(self.base.read(rows, cols), joined(strips, -2))
+
+    def read(self, rows: range, cols: range) -> Tensor:
+        return self.folded(self._inside, rows, cols)
+
+
+def scaled(span: range, scale: int) -> range:
+    """The same span on a grid that is `scale` times finer."""
+    return range(span.start * scale, span.stop * scale)
