@@ -39,7 +39,7 @@ def exit_tail(scale: int) -> nn.Sequential:
     """The sub-pixel convolution that takes an exited band to full size. It starts as bicubic interpolation."""
     layer, impulses = conv(3, 3 * scale * scale, 5), torch.eye(25).view(25, 1, 5, 5)
     taps = trimmed(F.interpolate(impulses, scale_factor=scale, mode="bicubic"), 2 * scale).flatten(1).T
-    weight = (taps[:, None, None] * torch.eye(3)[..., None]).view_as(layer.weight)
+    weight = (taps[:, None, None] * torch.eye(3)[..., None]).reshape(layer.weight.shape)
     layer.load_state_dict({"weight": weight, "bias": torch.zeros(len(weight))})
     return nn.Sequential(layer, Shuffle(scale))
 

@@ -1,0 +1,34 @@
+"""The recipes that `spheresr train` knows by name: those of the shipped weights, and the papers' own."""
+
+from spheresr_lib.recipe import Recipe
+
+PRESETS = {
+    "spheresr": Recipe(
+        model="spheresr",
+        options={
+            "width": 24,
+            "blocks": 2,
+            "hidden": 64,
+            "layers": 3,
+            "octaves": 2,
+            "ring": "vertex",
+            "seams": "halo",
+            "stem_blocks": 3,
+            "stem_width": 48,
+        },
+        objective="sphere",
+        sampling={
+            "scales": (4, 4, 8),
+            "truth": 4,
+            "jitter": 0.3,
+            "aliased": 0.1,
+            "loss": "rmse",
+            "patch": 40,
+            "batch": 3,
+            "queries": 2048,
+        },
+        steps=21000,
+        lr=1.5e-3,
+        weight_decay=0.05,
+    ),
+}
