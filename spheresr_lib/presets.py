@@ -31,4 +31,13 @@ PRESETS = {
         lr=1.5e-3,
         weight_decay=0.05,
     ),
+    "launet": Recipe(
+        model="launet",
+        options={"width": 64, "blocks": 5, "depth": 2, "growth": 32, "taper": 0.25},
+        objective="latitude",
+        sampling={"patch": 24, "batch": 2, "squares": 6, "loss": "rmse", "first_stage": 0.85, "alpha": 1.5},
+        steps=17000,
+        lr=1.5e-3,
+        weight_decay=0.05,
+    ),
 }

@@ -110,6 +110,11 @@ def grown(span: range, margin: int) -> range:
     return range(span.start - margin, span.stop + margin)
 
 
+def around(middle: int, length: int) -> range:
+    """The span of this length about a place."""
+    return range(middle - length // 2, middle + (length + 1) // 2)
+
+
 def moved(span: range, offset: int) -> range:
     """A span shifted by `offset`."""
     return range(span.start + offset, span.stop + offset)

@@ -10,7 +10,10 @@ from torch import Tensor, nn
 
 from spheresr_lib.geometry.cells import equivalent_cell
 from spheresr_lib.geometry.charts import RING
+from spheresr_lib.geometry.panorama import joined
 from spheresr_lib.geometry.sphere import Rays, dot
+
+CACHED = 1 << 19  # activations that the MLP works on at once, so that they stay in a processor's cache
 
 
 class Queries(NamedTuple):
@@ -118,7 +121,12 @@ class SLIIF(Decoder):
         index = 6 * queries.vertex + queries.place if self.follows_face else queries.vertex
         rows = table.reshape(len(table), -1, self.from_ring.out_features)
         code = self.position(queries).to(self.from_position.weight)
-        x = rows.index_select(1, index.flatten().to(table.device)).add_(linear(code[None], self.from_position.weight))
+        at_once = len(code) if torch.is_grad_enabled() or not code.is_cpu else CACHED // rows.shape[2]
+        parts = zip(index.flatten().to(table.device).split(at_once), code.split(at_once), strict=True)
+        return joined([self._rest(rows.index_select(1, part), part_code) for part, part_code in parts], dim=1)
+
+    def _rest(self, x: Tensor, code: Tensor) -> Tensor:
+        x = x.add_(linear(code[None], self.from_position.weight))
         for layer in self.hidden:
             x = linear(x.relu_(), layer.weight, layer.bias)  # type: ignore[arg-type]
         return linear(x.relu_(), self.last.weight, self.last.bias)

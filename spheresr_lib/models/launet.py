@@ -58,7 +58,7 @@ class LAUNet(FixedScale):
         width, blocks: Channels and dense blocks of the first level.
         depth, growth: Layers in a dense block, and the channels that each adds.
         bands: K, the number of latitude bands and of evaluators.
-        taper: The factor on width and blocks from each level to the next.
+        taper: The factor on width, blocks and growth from each level to the next.
 
     `policy`, if set, replaces the evaluators: it returns how many levels each band is to go through.
     """
@@ -78,7 +78,13 @@ class LAUNet(FixedScale):
         sizes = [max(8, round(width * taper ** min(j, self.doublings - 1))) for j in range(self.doublings + 1)]
         self.bands, self.head = bands, conv(3, width)
         self.levels = nn.ModuleList(
-            Level(sizes[j], sizes[j + 1], max(1, round(blocks * taper**j)), depth, growth)
+            Level(
+                sizes[j],
+                sizes[j + 1],
+                max(1, round(blocks * taper**j)),
+                depth,
+                max(min(8, growth), round(growth * taper**j)),
+            )
             for j in range(self.doublings)
         )
         self.tails = nn.ModuleList([*(exit_tail(scale >> j) for j in range(1, self.doublings)), nn.Identity()])

@@ -145,7 +145,11 @@ class SphereImage:
         """The network's output for rays (3, N), (batch, 3, N)."""
         table, queries = self.queries(rays)
         starts = range(0, rays.direction.shape[1], CHUNK)
-        return joined([self.model.decoder(table, queries.part(slice(i, i + CHUNK))) for i in starts], dim=2)
+        return joined([self.decode_chunk(table, queries.part(slice(i, i + CHUNK))) for i in starts], dim=2)
+
+    def decode_chunk(self, table: Tensor, queries: Queries) -> Tensor:
+        """The same for as many queries as are decoded at once."""
+        return self.model.decoder(table, queries)
 
     def paint(self, tile: Tile) -> Tensor:
         """A tile of any view. The network fades out between a magnification of 1.5 and 1, where it has nothing to add."""

@@ -1,19 +1,16 @@
 """Training LAU-Net (Sec. 4.3): first the pyramid alone, then together with its evaluators, by REINFORCE."""
 
-from typing import Literal
-
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from spheresr_lib.geometry.panorama import crop, grown
+from spheresr_lib.geometry.panorama import around, grown, trimmed
 from spheresr_lib.layers.bands import band_latitudes, band_of
 from spheresr_lib.metrics import latitude_weights
-from spheresr_lib.models.fixed_scale import scaled
 from spheresr_lib.models.launet import LAUNet
 from spheresr_lib.objectives.examples import Examples
-from spheresr_lib.objectives.objective import Objective
+from spheresr_lib.objectives.objective import Objective, distance
 from spheresr_lib.objectives.planar import BORDER, Patch
 
 ENTROPY = 0.02  # a bonus that keeps the evaluators exploring, in units of alpha
@@ -26,9 +23,10 @@ class LatitudeObjective(Objective):
     the rewards of the actions not taken serve as REINFORCE's baseline.
 
     Args:
-        loss: "latitude" is Eqs. 8 and 9; "l1" and "l2" weigh neither rows nor levels (Table 5). "latitude-l2" is the
-            paper's weighting on squared errors.
+        loss: See `distance`.
+        weighted: Whether rows weigh by their area and levels by their scale (Eqs. 8 and 9), or neither (Table 5).
         first_stage: The share of the training that runs without exits.
+        squares: If not 0, the first stage draws this many square patches a step, where there is detail, and no strips.
         alpha, gamma: The reward for an exit, as a squared error in 8-bit levels, and its discount per level.
     """
 
@@ -39,52 +37,51 @@ class LatitudeObjective(Objective):
         model: LAUNet,
         patch: int = 32,
         batch: int = 4,
-        loss: Literal["latitude", "latitude-l2", "l1", "l2"] = "latitude",
+        loss: str = "l1",
+        weighted: bool = True,
         first_stage: float = 0.5,
+        squares: int = 0,
         alpha: float = 0.5,
         gamma: float = 0.75,
     ) -> None:
         super().__init__()
-        self.model, self.patch, self.batch, self.loss = model, patch, batch, loss
-        self.first_stage, self.alpha, self.gamma = first_stage, alpha, gamma
+        self.model, self.patch, self.batch, self.loss, self.weighted = model, patch, batch, loss, weighted
+        self.first_stage, self.squares, self.alpha, self.gamma = first_stage, squares, alpha, gamma
 
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
         model, height = self.model, examples.height // self.model.scale
-        spot = examples.spot(rng)
-        pair = examples.draw(rng, self.batch, height, height * model.scale, spot)
-        left = int(spot.x * pair.lr.width) - self.patch // 2
-        strip = Patch(pair, range(height), range(left + BORDER, left + self.patch - BORDER))
-        pair.lr.read(grown(strip.rows, BORDER + 3), grown(strip.cols, BORDER + 3))  # computed once
-        padded = model.pyramid(model.input_for(pair.lr, grown(strip.rows, BORDER), grown(strip.cols, BORDER)))
+        spot, exiting = examples.spot(rng), progress >= self.first_stage
+        strips = exiting or not self.squares
+        pair = examples.draw(rng, self.batch if strips else self.squares, height, height * model.scale, spot)
+        rows, cols = (
+            grown(around(int(place), self.patch), -BORDER) for place in (spot.y * height, spot.x * pair.lr.width)
+        )
+        patch = Patch(pair, range(height) if strips else rows, cols)
+        pair.lr.read(grown(patch.rows, BORDER + 3), grown(cols, BORDER + 3))  # computed once
+        padded = model.pyramid(model.input_for(pair.lr, grown(patch.rows, BORDER), grown(cols, BORDER)))
 
         def inner(image: Tensor) -> Tensor:
-            scale = image.shape[-1] // self.patch
-            return crop(image, *(scaled(range(BORDER, BORDER + len(span)), scale) for span in strip[1:]))
+            return trimmed(image, BORDER * image.shape[-1] // self.patch)
+
+        def measure(error: Tensor) -> Tensor:
+            # Squares are drawn by area already.
+            return distance(error, self.loss, latitude_weights(error.shape[2]) if self.weighted and strips else None)
 
         # What each level's output should be; the last is also what the exits' tails should give.
         scales = [2 << j for j in range(model.doublings)]
-        offsets = [model.compose(strip.at(pair.lr, s), torch.zeros(())) - strip.at(pair.hr, s) for s in scales]
+        offsets = [model.compose(patch.at(pair.lr, s), torch.zeros(())) - patch.at(pair.hr, s) for s in scales]
         errors = [offset + inner(image) * model.gain for offset, image in zip(offsets, padded, strict=True)]
-        exits = [
-            offsets[-1] + inner(tail(image.detach())) * model.gain
-            for tail, image in zip(model.tails, padded[:-1], strict=False)
-        ]
-
-        reached = torch.ones(model.doublings, self.batch, model.bands, device=errors[0].device)
-        loss = sum((self._distance(error) for error in exits), torch.zeros(()))
-        if progress >= self.first_stage:
-            reached, policy_loss = self._reinforce(
-                [inner(image.detach()) for image in padded[:-1]], [*exits, errors[-1]], rng
+        loss = torch.zeros(())
+        if exiting:
+            images = [image.detach() for image in padded[:-1]]
+            exits = [offsets[-1] + inner(tail(x)) * model.gain for tail, x in zip(model.tails, images, strict=False)]
+            reached, policy_loss = self._reinforce([inner(image) for image in images], [*exits, errors[-1]], rng)
+            loss = sum(map(measure, exits), policy_loss)
+            masks = (
+                r[:, band_of(range(height * s), height * s, model.bands)] for r, s in zip(reached, scales, strict=True)
             )
-            loss = loss + policy_loss
-        for j, error in enumerate(errors):
-            mask = reached[j][:, band_of(range(error.shape[2]), error.shape[2], model.bands)]
-            loss = loss + self._distance(error * mask[:, None, :, None]) * (2**j if "latitude" in self.loss else 1)
-        return loss
-
-    def _distance(self, error: Tensor) -> Tensor:
-        by_row = (error.square() if self.loss.endswith("l2") else error.abs()).mean((0, 1, 3))
-        return (by_row * latitude_weights(len(by_row))[:, 0].to(by_row) if "latitude" in self.loss else by_row).mean()
+            errors = [error * mask[:, None, :, None] for error, mask in zip(errors, masks, strict=True)]
+        return sum((measure(error) * (2**j if self.weighted else 1) for j, error in enumerate(errors)), loss)
 
     def _reinforce(self, images: list[Tensor], finals: list[Tensor], rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Sample the exits. Returns which bands reach each level, and a term whose gradient is Eq. 10's."""

@@ -1,12 +1,22 @@
 """The contract between the trainer and what it trains."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
+from spheresr_lib.errors import InputError
 from spheresr_lib.models.upscaler import Upscaler
 from spheresr_lib.objectives.examples import Examples
+
+LOSSES: dict[str, Callable[[Tensor], Tensor]] = {
+    "l1": torch.abs,
+    "l2": torch.square,
+    "rmse": torch.square,
+    "charbonnier": lambda error: (error.square() + 1e-6).sqrt(),
+}
 
 
 class Objective(nn.Module, ABC):
@@ -19,15 +29,12 @@ class Objective(nn.Module, ABC):
         """One step's loss. All randomness comes from `rng`; `progress` runs from 0 to 1 over the training."""
 
 
-def distance(error: Tensor, kind: str) -> Tensor:
-    """The mean loss of errors (batch, ...). "rmse" is taken per example, which is close to what PSNR rewards."""
-    match kind:
-        case "l1":
-            return error.abs().mean()
-        case "l2":
-            return error.square().mean()
-        case "rmse":
-            return (error.square().flatten(1).mean(1) + 1e-6).sqrt().mean()
-        case "charbonnier":
-            return (error.square() + 1e-6).sqrt().mean()
-    raise ValueError(f"unknown loss {kind!r}")
+def distance(error: Tensor, kind: str, weights: Tensor | None = None) -> Tensor:
+    """The mean loss of errors (batch, ...), which `weights` broadcast to.
+
+    "rmse" is taken per example, which is close to what PSNR rewards.
+    """
+    if kind not in LOSSES:
+        raise InputError(f"unknown loss {kind!r}; choose from {', '.join(LOSSES)}")
+    each = LOSSES[kind](error) if weights is None else LOSSES[kind](error) * weights.to(error)
+    return (each.flatten(1).mean(1) + 1e-6).sqrt().mean() if kind == "rmse" else each.mean()

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from spheresr_lib.degrade import reduced
 from spheresr_lib.geometry.cubes import FACES
-from spheresr_lib.geometry.panorama import Panorama, Remembered, grown, trimmed
+from spheresr_lib.geometry.panorama import Panorama, Remembered, around, grown, trimmed
 from spheresr_lib.geometry.projections import Perspective
 from spheresr_lib.geometry.resample import Resized, Viewed
 from spheresr_lib.geometry.sphere import rotation
@@ -51,7 +51,7 @@ class PlanarObjective(Objective):
             pair, (row, col) = on_cube_face(pair, spot)
         else:
             row, col = int(spot.y * pair.lr.height), int(spot.x * pair.lr.width)
-        rows, cols = (range(middle - self.patch // 2, middle + (self.patch + 1) // 2) for middle in (row, col))
+        rows, cols = around(row, self.patch), around(col, self.patch)
         pair.lr.read(grown(rows, 3), grown(cols, 3))  # computed once; the reads below lie within it
         return Patch(pair, rows, cols)
 

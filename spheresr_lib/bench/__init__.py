@@ -1,0 +1,1 @@
+"""Benchmarks: each case times our code beside a baseline, in the same run."""
