@@ -1,7 +1,7 @@
 """Find and load panoramas: our open set, the ODI-SR archive, or any folder."""
 
+import copy
 import hashlib
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from spheresr_lib.geometry.coverage import is_whole_sphere
 from spheresr_lib.geometry.panorama import Pixels, from_float
 from spheresr_lib.geometry.resample import Resized
 from spheresr_lib.images.files import images_in, read_picture
-from spheresr_lib.storage import bundled
+from spheresr_lib.storage import bundled, data_folder
 
 HR_HEIGHT = 1024
 OPEN_SET = {split: split for split in ("train", "val", "test", "test_tripod", "test_field")}
@@ -29,11 +29,6 @@ ARCHIVE = {
 def samples() -> Path:
     """The folder of CC0 panoramas that comes with the package."""
     return bundled("data") / "samples"
-
-
-def data_folder() -> Path:
-    """Where the panoramas are, unless a caller says otherwise."""
-    return Path(os.environ.get("SPHERESR_DATA") or "data/panoramas")
 
 
 def load_rgb(path: Path) -> Tensor:
@@ -52,6 +47,7 @@ class Split:
     name: str
     paths: tuple[Path, ...]
     any_ratio: bool = False  # the archive holds a few whole spheres that are not 2:1
+    max_height: int = HR_HEIGHT
 
     @cached_property
     def fingerprint(self) -> str:
@@ -60,12 +56,12 @@ class Split:
         return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
 
     def load(self, path: Path, height: int | None = None) -> Tensor:
-        """One panorama at the given height or, by default, at its own but no more than the protocol's 1024."""
+        """One panorama at the given height or, by default, at its own but no more than `max_height`."""
         image = load_rgb(path)
         _, own_height, own_width = image.shape
         if not (self.any_ratio or is_whole_sphere(own_width, own_height)):
             raise InputError(f"{path} is {own_width}x{own_height}, but a whole panorama is twice as wide as it is high")
-        height = height or (HR_HEIGHT if self.any_ratio else min(own_height, HR_HEIGHT))
+        height = height or (self.max_height if self.any_ratio else min(own_height, self.max_height))
         if (own_height, own_width) == (height, 2 * height):
             return image
         return from_float(Resized(Pixels(image[None]), height, 2 * height).whole()[0], torch.uint8)
@@ -106,6 +102,13 @@ class Dataset:
         if name not in self.splits:
             raise InputError(f"{self.root} has no split {name!r}, only {', '.join(self.splits)}")
         return self.splits[name]
+
+    def miniature(self, height: int) -> "Dataset":
+        """The same panoramas at a small height, with `val` as the only test split: enough to check wiring, no more."""
+        result = copy.copy(self)
+        sources = {"train": "train", "val": "val", "test": "val"}
+        result.splits = {name: Split(name, self[source].paths, max_height=height) for name, source in sources.items()}
+        return result
 
     def tests(self) -> list[Split]:
         """The splits for final figures."""

@@ -1,9 +1,10 @@
 """The scoring protocol: reduce each panorama, enlarge it, round to 8 bits, and compare."""
 
+import copy
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -11,18 +12,23 @@ import torch
 from torch import Tensor
 
 from spheresr_lib import metrics
+from spheresr_lib.cost import counted
 from spheresr_lib.datasets import Split
 from spheresr_lib.degrade import Reduction, reduce
+from spheresr_lib.errors import InputError
+from spheresr_lib.exits import Exits, plans
 from spheresr_lib.geometry.icosphere import Icosphere
 from spheresr_lib.geometry.panorama import Pixels, from_float
 from spheresr_lib.geometry.projections import ERP, Fisheye, Perspective, Projection, Tile
 from spheresr_lib.geometry.resample import reproject
 from spheresr_lib.geometry.sphere import cross, dot, unit
+from spheresr_lib.models.launet import LAUNet
 from spheresr_lib.models.upscaler import Upscaler
 
 Output = Literal["erp", "perspective", "fisheye"]
 
 SEAM_DEGREES = 2
+BANDS = 5  # of latitude, as in LAU-Net's Fig. 3
 
 
 @dataclass(frozen=True)
@@ -33,15 +39,21 @@ class Protocol:
     reduction: Reduction = "bicubic"
     channels: metrics.Channels = "luma"
     output: Output = "erp"
+    exits: Exits | None = None  # for LAU-Net: score under this policy, and count the work
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scale", float(self.scale))  # 8 and 8.0 are one key in the run cache
 
 
-def table_views(output: Output) -> list[Projection]:
-    """The five seeded views of SphereSR's Table 2, spread evenly over the sphere."""
+def table_views(output: Output, height: int = 1024) -> list[Projection]:
+    """The five seeded views of SphereSR's Table 2, spread evenly over the sphere, for a panorama of this height."""
     rng = np.random.default_rng(0)
     turns = [(rng.uniform(-180, 180), math.degrees(math.asin(rng.uniform(-1, 1)))) for _ in range(5)]
     if output == "perspective":
-        return [Perspective(width=512, height=512, fov=90, yaw=yaw, pitch=pitch) for yaw, pitch in turns]
-    return [Fisheye(width=1024, height=1024, fov=180, yaw=yaw, pitch=pitch) for yaw, pitch in turns]
+        return [
+            Perspective(width=height // 2, height=height // 2, fov=90, yaw=yaw, pitch=pitch) for yaw, pitch in turns
+        ]
+    return [Fisheye(width=height, height=height, fov=180, yaw=yaw, pitch=pitch) for yaw, pitch in turns]
 
 
 @cache
@@ -62,8 +74,9 @@ def near_polar_seams(height: int, width: int) -> Tensor:
 def score_panorama(model: Upscaler, hr: Tensor, protocol: Protocol = Protocol()) -> dict[str, float]:
     """One panorama's scores.
 
-    For an ERP: WS-PSNR and WS-SSIM, and WS-PSNR near the polar chart seams and away from them. For other outputs: the
-    mean PSNR and SSIM over `table_views`, against the same views of the truth.
+    For an ERP: WS-PSNR and WS-SSIM, WS-PSNR near the polar chart seams and away from them, and PSNR by band of latitude
+    from north to south. For other outputs: the mean PSNR and SSIM over `table_views`, against the same views of the
+    truth.
     """
     lr, channels = reduce(hr[None], protocol.scale, protocol.reduction), protocol.channels
 
@@ -72,25 +85,37 @@ def score_panorama(model: Upscaler, hr: Tensor, protocol: Protocol = Protocol())
 
     if protocol.output == "erp":
         _, height, width = hr.shape
-        image = rendered(ERP(width=width, height=height))
+        render = partial(rendered, ERP(width=width, height=height))
+        image, flops = counted(render) if protocol.exits else (render(), None)
         weights, near = metrics.latitude_weights(height), near_polar_seams(height, width)
-        return {
+        scores = {
             "ws_psnr": metrics.ws_psnr(hr, image, channels),
             "ws_ssim": metrics.ws_ssim(hr, image, channels),
             "ws_psnr_seams": metrics.psnr(hr, image, weights * near, channels),
             "ws_psnr_elsewhere": metrics.psnr(hr, image, weights * ~near, channels),
         }
-    scores = []
-    for view in table_views(protocol.output):
+        for band, (truth, part) in enumerate(zip(hr.tensor_split(BANDS, 1), image.tensor_split(BANDS, 1), strict=True)):
+            scores[f"psnr_band{band + 1}"] = metrics.psnr(truth, part, None, channels)
+        return scores if flops is None else scores | {"gigaflops": flops / 1e9}
+    each = []
+    for view in table_views(protocol.output, hr.shape[1]):
         pair = from_float(reproject(Pixels(hr[None]), view)[0], torch.uint8), rendered(view), view.visible()
-        scores.append((metrics.psnr(*pair, channels), metrics.ssim(*pair, channels)))
-    return dict(zip(("psnr", "ssim"), np.mean(scores, axis=0).tolist(), strict=True))
+        each.append((metrics.psnr(*pair, channels), metrics.ssim(*pair, channels)))
+    return dict(zip(("psnr", "ssim"), np.mean(each, axis=0).tolist(), strict=True))
 
 
 def evaluate(model: Upscaler, split: Split, protocol: Protocol = Protocol()) -> Iterator[tuple[str, dict[str, float]]]:
     """Each panorama's name and scores."""
-    for path in split.paths:
-        yield path.stem, score_panorama(model, split.load(path), protocol)
+    if protocol.exits is None:
+        for path in split.paths:
+            yield path.stem, score_panorama(model, split.load(path), protocol)
+        return
+    if not isinstance(model, LAUNet):
+        raise InputError("only LAU-Net has exits")
+    inputs = [reduce(split.load(path)[None], protocol.scale, protocol.reduction)[0] for path in split.paths]
+    planned = copy.copy(model)
+    for path, planned.plan in zip(split.paths, plans(model, inputs, protocol.exits), strict=True):
+        yield path.stem, score_panorama(planned, split.load(path), protocol)
 
 
 class Validation:

@@ -16,10 +16,11 @@ from spheresr_lib.geometry.panorama import Panorama, Pixels
 from spheresr_lib.geometry.projections import ERP, Projection
 from spheresr_lib.geometry.resample import TILE
 from spheresr_lib.images.channels import Channels
-from spheresr_lib.images.files import check_size, read_picture
+from spheresr_lib.images.files import read_picture
 from spheresr_lib.images.gpano import tagged_coverage
+from spheresr_lib.limits import check_size, checked_scale
 from spheresr_lib.models.upscaler import Upscaler
-from spheresr_lib.request import DEFAULT_SCALE, Stereo, checked_scale
+from spheresr_lib.request import DEFAULT_SCALE, Stereo
 from spheresr_lib.weights import load_model
 
 Image = str | Path | np.ndarray | Tensor

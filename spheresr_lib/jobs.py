@@ -130,16 +130,15 @@ def upscale_folder(
     model = model if isinstance(model, Upscaler) else load_model(model)
     others = set(source.iterdir()) - set(paths)
     summary = Summary(ignored=sorted(path for path in others if not path.name.startswith(".")))
+    replacing: dict[str, Any] = options | {"overwrite": True}  # for a set of faces that was left incomplete
     share = paths[int(os.environ.get("RANK", 0)) :: int(os.environ.get("WORLD_SIZE", 1))]
     for path in tqdm(share, unit="file", disable=None if options.get("progress") else True):
         outputs = outputs_for(target / path.name, options.get("view"))
         if all(output.exists() for output in outputs) and not options.get("overwrite"):
             summary.skipped.append(path)
             continue
-        try:  # a set of faces that was left incomplete is written again
-            summary.written += upscale_file(
-                path, target / path.name, scale, model=model, **options | {"overwrite": True}
-            )
+        try:
+            summary.written += upscale_file(path, target / path.name, scale, model=model, **replacing)
         except InputError as error:
             summary.failed[path] = str(error)
     return summary

@@ -31,6 +31,10 @@ PRESETS = {
         lr=1.5e-3,
         weight_decay=0.05,
     ),
+    # The whole sphere in every step, for 500 epochs of ODI-SR's 750 images.
+    "spheresr-paper": Recipe(
+        model="spheresr", objective="sphere", steps=500 * 750, optimizer="adam", lr=1e-4, schedule="step"
+    ),
     "launet": Recipe(
         model="launet",
         options={"width": 64, "blocks": 5, "depth": 2, "growth": 32, "taper": 0.25},

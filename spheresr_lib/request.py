@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from spheresr_lib.errors import InputError
+from spheresr_lib.limits import check_fov, check_size, checked_scale
 
 Kind = Literal["erp", "perspective", "fisheye", "dual-fisheye", "cubemap", "eac"]
 LensName = Literal["equidistant", "equisolid", "stereographic", "orthographic"]
@@ -12,19 +13,11 @@ Layout = Literal["c3x2", "c6x1", "horizon", "dice", "files"]
 Stereo = Literal["top-bottom", "left-right"]
 
 DEFAULT_SCALE = 2
-MAX_SCALE = 1024
 APPLIES_TO = {
     "fov": ("perspective", "fisheye", "dual-fisheye"),
     "lens": ("fisheye", "dual-fisheye"),
     "layout": ("cubemap",),
 }
-
-
-def checked_scale(scale: float) -> float:
-    """The scale, if it is usable."""
-    if not 0 < scale <= MAX_SCALE:
-        raise InputError(f"the scale must be above 0 and at most {MAX_SCALE}, not {scale:g}")
-    return scale
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,3 +43,9 @@ class Request:
         for name, kinds in APPLIES_TO.items():
             if getattr(self, name) is not None and self.to not in kinds:
                 raise InputError(f"--{name} needs --to {' or '.join(kinds)}")
+        if self.fov is not None:
+            check_fov(self.fov, None if self.to == "perspective" else self.lens or "equidistant")
+        if self.size is not None:
+            if min(self.size) < 1:
+                raise InputError("--size must be two positive whole numbers")
+            check_size(*self.size, "--size")

@@ -1,16 +1,41 @@
 """Where the package's own files are, and how it writes new ones: whole or not at all."""
 
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 from spheresr_lib.errors import InputError
 
 PACKAGE = Path(__file__).parent
+FORMAT = 1  # of records and score tables; weight files have a version of their own
 
 
 def bundled(name: str) -> Path:
     """The project's folder of this name, which is inside the package in a wheel and beside it in a checkout."""
     return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name
+
+
+def data_folder() -> Path:
+    """Where the panoramas are, unless a caller says otherwise."""
+    return Path(os.environ.get("SPHERESR_DATA") or "data/panoramas")
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    """Write plain values as JSON, with a format version."""
+    write_atomically(path, (json.dumps({"format": FORMAT} | record, indent=1) + "\n").encode())
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Read what `write_record` wrote."""
+    try:
+        record = json.loads(path.read_bytes())
+        version = record.pop("format")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged; restore it, or delete it to have it made again") from error
+    if version != FORMAT:
+        raise InputError(f"{path} has format {version}, and this release reads format {FORMAT}; upgrade SphereSR")
+    return record
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -26,7 +51,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     finally:
-        if os.path.exists(partial):
+        if os.path.exists(partial):  # noqa: PTH110 (the Path method raises for a name that is too long)
             partial.unlink()
 
 

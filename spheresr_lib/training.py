@@ -2,7 +2,6 @@
 
 import copy
 import math
-import os
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -15,10 +14,11 @@ import torch
 import torch.distributed as dist
 from filelock import FileLock, Timeout
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 from tqdm.auto import tqdm
 
+from spheresr_lib.cost import counted
 from spheresr_lib.datasets import Dataset, Split
+from spheresr_lib.distributed import agreed, rank, world_size
 from spheresr_lib.errors import InputError
 from spheresr_lib.evaluation import Validation
 from spheresr_lib.models.catalog import build
@@ -67,11 +67,12 @@ def train(
         if (folder / WEIGHTS).exists():
             return _read(folder / WEIGHTS, identity)[1]
         saved = _read(folder / CHECKPOINT, identity) if (folder / CHECKPOINT).exists() else None
-        trainer = Trainer(recipe, teachers, _own_device(device))
+        trainer = Trainer(recipe, teachers, pick_device(device))
         trainer.record |= identity
         if saved:
             trainer.restore(*saved)
         trainer.run(data, folder, deadline, checkpoint_seconds)
+        agreed(True, trainer.device)  # no process goes on before the files are written
         return trainer.record
 
 
@@ -80,8 +81,12 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, teachers: Sequence[Upscaler] = (), device: torch.device | None = None) -> None:
         self.recipe, self.device = recipe, device or torch.device("cpu")
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)
         if recipe.draws % world_size():
-            raise InputError(f"{world_size()} processes cannot share {recipe.draws} draws a step")
+            raise InputError(
+                f"{world_size()} processes cannot share {recipe.draws} draws a step; pass --draws {world_size()}"
+            )
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
             model = build(recipe.model, **recipe.options)
@@ -94,19 +99,21 @@ class Trainer:
         self.half = bfloat16_pays(self.device)
         self.record: dict[str, Any] = {"step": 0, "seconds": 0.0, "cpu_seconds": 0.0, "curve": [], "recent": [0.0, 0]}
 
-    def plan(self, examples: Examples) -> None:
-        """Record what a step costs, and how many to take.
+    def cost(self, examples: Examples, probes: int = PROBES) -> float:
+        """The FLOPs of a step, with teachers and critics, averaged over a few steps spread through the training."""
+        objective = copy.deepcopy(self.objective)
 
-        The cost is that of the convolutions (every learned layer runs as one), forward and backward, with teachers
-        and critics, averaged over a few steps spread through the training.
-        """
-        probe, counter = copy.deepcopy(self.objective), FlopCounterMode(display=False)
-        flops = 0
-        for index in range(PROBES):
-            with counter, torch.autocast(self.device.type, torch.bfloat16, enabled=self.half):
-                probe(examples, np.random.default_rng(index), (index + 0.5) / PROBES).backward()
-            flops += sum(n for op, n in counter.get_flop_counts()["Global"].items() if "convolution" in str(op))
-        per_step = flops * self.recipe.draws / PROBES
+        def work() -> None:
+            for index in range(probes):
+                with torch.autocast(self.device.type, torch.bfloat16, enabled=self.half):
+                    loss = objective(examples, np.random.default_rng(index), (index + 0.5) / probes)
+                loss.backward()
+
+        return counted(work)[1] * self.recipe.draws / probes
+
+    def plan(self, examples: Examples) -> None:
+        """Record how many steps to take, and what they cost."""
+        per_step = self.cost(examples, min(PROBES, self.recipe.steps or PROBES))
         steps = self.recipe.steps or max(1, round((self.recipe.teraflops or 0) * 1e12 / per_step))
         self.record |= {"steps": steps, "teraflops": steps * per_step / 1e12}
 
@@ -153,7 +160,7 @@ class Trainer:
                 bar.update()
                 if leads and record["step"] * VALIDATIONS % steps < VALIDATIONS:
                     bar.set_postfix(self._validate(validation))
-                stop = _agreed(time.monotonic() >= deadline, self.device)
+                stop = agreed(time.monotonic() >= deadline, self.device)
                 if leads and (stop or time.monotonic() - saved_at >= checkpoint_seconds):
                     save_tensors(folder / CHECKPOINT, self.state(), {"training": record})
                     saved_at = time.monotonic()
@@ -201,36 +208,10 @@ def bfloat16_pays(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def rank() -> int:
-    """This process's number among those that train one run."""
-    return dist.get_rank() if dist.is_initialized() else 0
-
-
-def world_size() -> int:
-    """How many processes train one run."""
-    return dist.get_world_size() if dist.is_initialized() else 1
-
-
 @lru_cache(maxsize=1)
 def _examples(split: Split, fingerprint: str, device: torch.device) -> Examples:
     """Kept from one run of a queue to the next, for as long as the files are the same."""
     return Examples(split.load_all(), device)
-
-
-def _own_device(name: str | None) -> torch.device:
-    device = pick_device(name)
-    if device.type == "cuda" and "LOCAL_RANK" in os.environ:
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
-    return device
-
-
-def _agreed(decision: bool, device: torch.device) -> bool:
-    if world_size() == 1:
-        return decision
-    flag = torch.tensor(int(decision), device=device)
-    dist.broadcast(flag, 0)
-    return bool(flag)
 
 
 def _read(path: Path, identity: dict[str, Any]) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,11 @@ def save_model(path: Path, model: Upscaler, training: dict[str, Any] | None = No
     save_tensors(path, model.state_dict(), {"architecture": model.architecture._asdict(), "training": training})
 
 
+def training_record(path: Path) -> dict[str, Any]:
+    """How the weights in a file were trained: the recipe, learning curve, cost, commit, versions and hardware."""
+    return load_tensors(path)[1].get("training") or {}
+
+
 def shipped(name: str) -> Path:
     """Where the package keeps a model's trained weights, if it has any."""
     return PACKAGE / "trained" / f"{name}.safetensors"
@@ -67,9 +73,7 @@ def load_model(model: str | Path | None = None, device: str | torch.device | Non
         return build(name)
     path = shipped(name) if name in CATALOG else Path(name)
     if name in CATALOG and not path.is_file():
-        raise InputError(
-            f"{name} comes without weights; train it with `spheresr train`, and name the file that it writes"
-        )
+        raise InputError(f"{name} comes without weights; run `spheresr train {name}`, and name the file that it writes")
     if not path.is_file():
         ready = ", ".join(name for name in CATALOG if name == "bicubic" or shipped(name).is_file())
         raise InputError(f"{name!r} is neither a model ({ready}) nor a weight file")
@@ -86,7 +90,9 @@ def load_model(model: str | Path | None = None, device: str | torch.device | Non
 
 def pick_device(device: str | torch.device | None = None) -> torch.device:
     """The named device, if it works here; by default the GPU, if there is one."""
+    if device is None and torch.cuda.is_available():
+        device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"  # under torchrun, each process has its own
     try:
-        return torch.empty(0, device=device or ("cuda" if torch.cuda.is_available() else "cpu")).device
+        return torch.empty(0, device=device or "cpu").device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"the device {device!r} is not available here; try cpu") from error

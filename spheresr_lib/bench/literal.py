@@ -24,7 +24,7 @@ class LiteralImage(SphereImage):
         x = start = call_table_conv(
             model.head, torch.stack([model.lift(self.lr, w) for w in self.windows], 1).flatten(0, 1)
         )
-        for first, second in model.blocks:  # type: ignore[misc]
+        for first, second in model.pairs():
             x = x + call_table_conv(second, call_table_conv(first, x).relu())
         faces = rings(charts.pad(start + call_table_conv(model.tail, x)))
         return faces.unflatten(0, (-1, charts.CHARTS)).flatten(1, 2), vertex_frames(self.sphere, self.windows)

@@ -20,14 +20,13 @@ class Lens(NamedTuple):
     g: Callable[[Tensor], Tensor]
     inverse: Callable[[Tensor], Tensor]
     slope: Callable[[Tensor], Tensor]
-    widest: float  # field of view, in degrees
 
 
 LENSES = {
-    "equidistant": Lens(lambda t: t, lambda r: r, torch.ones_like, 360),
-    "equisolid": Lens(lambda t: (t / 2).sin(), lambda r: 2 * r.asin(), lambda t: (t / 2).cos() / 2, 360),
-    "stereographic": Lens(lambda t: (t / 2).tan(), lambda r: 2 * r.atan(), lambda t: 1 / (1 + t.cos()), 359),
-    "orthographic": Lens(torch.sin, torch.asin, torch.cos, 180),
+    "equidistant": Lens(lambda t: t, lambda r: r, torch.ones_like),
+    "equisolid": Lens(lambda t: (t / 2).sin(), lambda r: 2 * r.asin(), lambda t: (t / 2).cos() / 2),
+    "stereographic": Lens(lambda t: (t / 2).tan(), lambda r: 2 * r.atan(), lambda t: 1 / (1 + t.cos())),
+    "orthographic": Lens(torch.sin, torch.asin, torch.cos),
 }
 
 

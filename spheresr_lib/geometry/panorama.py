@@ -53,7 +53,9 @@ class Filtered(Panorama):
     The operator is given the padded rectangle and the rows that it covers.
     """
 
-    def __init__(self, source: Panorama, operator: Callable[[Tensor, range], Tensor], margin: int = 0, scale: int = 1):
+    def __init__(
+        self, source: Panorama, operator: Callable[[Tensor, range], Tensor], margin: int = 0, scale: int = 1
+    ) -> None:
         super().__init__(source.height * scale, source.width * scale)
         self.source, self.operator, self.margin, self.scale = source, operator, margin, scale
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from spheresr_lib.errors import InputError
 from spheresr_lib.geometry import cells
 from spheresr_lib.geometry.sphere import Rays, rotation
+from spheresr_lib.limits import check_fov
 
 
 class Panel(NamedTuple):
@@ -161,8 +162,7 @@ class Perspective(Projection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < self.fov < 180:
-            raise InputError(f"a perspective view's fov must be above 0 and below 180 degrees, not {self.fov:g}")
+        check_fov(self.fov)
 
     def camera(self, a: Tensor, b: Tensor) -> Rays:
         half_width = math.tan(math.radians(self.fov) / 2)
@@ -178,11 +178,7 @@ class Fisheye(Projection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.lens not in cells.LENSES:
-            raise InputError(f"unknown lens {self.lens!r}; choose from {', '.join(cells.LENSES)}")
-        widest = cells.LENSES[self.lens].widest
-        if not 0 < self.fov <= widest:
-            raise InputError(f"the {self.lens} lens needs a fov above 0 and up to {widest} degrees, not {self.fov:g}")
+        check_fov(self.fov, self.lens)
 
     def camera(self, a: Tensor, b: Tensor) -> Rays:
         return cells.fisheye_rays(a, b, self.fov, cells.LENSES[self.lens])

@@ -21,9 +21,8 @@ class Channels:
 
     def __init__(self, image: np.ndarray | Tensor) -> None:
         if isinstance(image, np.ndarray) and image.dtype.kind in "uf" and image.ndim in (2, 3):
-            pixels = torch.from_numpy(np.require(np.atleast_3d(image), image.dtype.newbyteorder("="), "CW")).movedim(
-                2, 0
-            )
+            native = np.require(np.atleast_3d(image), image.dtype.newbyteorder("="), ["C", "W"])
+            pixels = torch.from_numpy(native).movedim(2, 0)
         elif isinstance(image, Tensor) and image.ndim == 3:
             pixels = image.detach()
         else:

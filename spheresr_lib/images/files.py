@@ -10,9 +10,9 @@ import pyvips
 
 from spheresr_lib.errors import InputError
 from spheresr_lib.images import xmp
+from spheresr_lib.limits import check_size
 from spheresr_lib.storage import write_atomically
 
-MAX_PIXELS = 32768 * 16384
 JPEG_XMP_BYTES = 60000
 PROFILE = "icc-profile-data"
 
@@ -57,12 +57,6 @@ class Picture:
 def images_in(folder: Path) -> list[Path]:
     """The image files in a folder, by name. Hidden files, such as the ones that macOS adds, do not count."""
     return sorted(p for p in folder.iterdir() if p.suffix.lower() in FORMATS and p.is_file() and p.name[0] != ".")
-
-
-def check_size(width: float, height: float, what: str) -> None:
-    """Refuse an image beyond the size limit."""
-    if width * height > MAX_PIXELS:
-        raise InputError(f"{what} is {width:.0f}x{height:.0f}, over the limit of {MAX_PIXELS:,} pixels (32768x16384)")
 
 
 def format_for(path: Path, width: int = 1, height: int = 1) -> Format:

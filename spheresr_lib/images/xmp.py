@@ -21,11 +21,11 @@ log = logging.getLogger(__name__)
 def split(packet: bytes) -> tuple[dict[str, str], str]:
     """A packet's GPano tags, whether attributes or elements, and its rdf:RDF element without them."""
     try:
-        roots = minidom.parseString(packet.strip(b"\0 \r\n") or EMPTY).getElementsByTagNameNS(RDF, "RDF")
+        document = minidom.parseString(packet.strip(b"\0 \r\n") or EMPTY)
     except ExpatError as error:
         log.warning("the XMP metadata is damaged (%s) and is left out", error)
         return split(b"")
-    if not roots:
+    if not (roots := document.getElementsByTagNameNS(RDF, "RDF")):
         return split(b"")
     tags = {}
     for description in roots[0].getElementsByTagNameNS(RDF, "Description"):
@@ -40,7 +40,7 @@ def split(packet: bytes) -> tuple[dict[str, str], str]:
             if child.namespaceURI == GPANO or child.localName in STALE.get(child.namespaceURI or "", ()):
                 description.removeChild(child)
     # Declarations move to where they are still needed: GPano's goes, and those of the old wrapper come along.
-    for element in roots[0].ownerDocument.getElementsByTagName("*"):
+    for element in document.getElementsByTagName("*"):
         for name, value in element.attributes.items():
             if name.startswith("xmlns:") and value == GPANO:
                 element.removeAttribute(name)

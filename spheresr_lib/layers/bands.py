@@ -46,7 +46,7 @@ class Evaluators(nn.Module):
         self.bands, self.width = bands, width
 
     def forward(self, image: Tensor, band: Tensor, chosen: Tensor) -> Tensor:
-        """The logit of exiting for each chosen band, (batch, chosen), from an image and the band of each of its rows."""
+        """The logit of exiting for each chosen band, (batch, chosen), from an image and the band of each row."""
         first, last = torch.searchsorted(band, chosen), torch.searchsorted(band, chosen, right=True) - 1
         rows = torch.minimum(first[:, None] + torch.arange(int((last - first).max()) + 1), last[:, None])
         x = image[:, :, rows].transpose(1, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)

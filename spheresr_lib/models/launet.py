@@ -1,7 +1,6 @@
 """LAU-Net (Deng et al., CVPR 2021): a pyramid that doubles the size at each level, which easy latitudes leave early."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -60,7 +59,7 @@ class LAUNet(FixedScale):
         bands: K, the number of latitude bands and of evaluators.
         taper: The factor on width, blocks and growth from each level to the next.
 
-    `policy`, if set, replaces the evaluators: it returns how many levels each band is to go through.
+    `plan`, if set, replaces the evaluators: it says how many levels each band is to go through.
     """
 
     def __init__(
@@ -89,7 +88,7 @@ class LAUNet(FixedScale):
         )
         self.tails = nn.ModuleList([*(exit_tail(scale >> j) for j in range(1, self.doublings)), nn.Identity()])
         self.evaluators = Evaluators(bands)
-        self.policy: Callable[[], Tensor] | None = None
+        self.plan: Tensor | None = None
 
     def pyramid(self, x: Tensor) -> list[Tensor]:
         features, images = self.head(x), [self.first_image(x)]
@@ -112,14 +111,14 @@ class LAUNet(FixedScale):
         return [Trace(trimmed(output, self.margin * self.scale), depths) for output, depths in traces]
 
     def _descend(self, x: Tensor, rows: range, height: int) -> Trace:
-        band, planned = band_of(rows, height, self.bands), self.policy() if self.policy else None
+        band, planned = band_of(rows, height, self.bands), self.plan
         shares = band_shares(scaled(rows, self.scale), height * self.scale, self.bands)
         live = torch.bincount(band, minlength=self.bands) > 0
         # A band outside the rectangle can overlap into it; the nearest band inside stands in for it.
         shares = torch.zeros_like(shares).index_add_(0, torch.arange(self.bands).clamp(band[0], band[-1]), shares)
         depths = torch.zeros(self.bands, dtype=torch.long)
         output = x.new_zeros(1, *(side * self.scale for side in x.shape[2:]), 3).permute(0, 3, 1, 2)
-        pieces = [(range(len(rows)), self.head(x), self.first_image(x))]  # input rows, features and image
+        pieces: list[Any] = [(range(len(rows)), self.head(x), self.first_image(x))]  # input rows, features and image
         for j, (level, tail) in enumerate(zip(self.levels, self.tails, strict=True), start=1):
             depths += live
             pieces = [(span, *level(features, image)) for span, features, image in pieces]

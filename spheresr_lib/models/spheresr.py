@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from spheresr_lib.geometry.panorama import Panorama, joined, trimmed
 from spheresr_lib.geometry.projections import Tile
 from spheresr_lib.geometry.resample import Painter, resample, sample
 from spheresr_lib.geometry.sphere import Rays
+from spheresr_lib.layers.face_conv import FaceConv
 from spheresr_lib.layers.ga_conv import GAConv
 from spheresr_lib.layers.ico_shuffle import ShuffleDecoder
 from spheresr_lib.layers.sliif import SLIIF, Decoder, Queries
@@ -60,9 +61,9 @@ class SphereSR(Upscaler):
         self.level, self.halo = level, {"halo": True, "exchange": False}[seams]
         conv = {"aligned": GAConv, "turned": PHDConv}[sharing]
         self.stem = Stem(stem_width, stem_blocks, width // 2) if stem_blocks else None
-        self.head = conv(width // 2 if stem_blocks else 3, width)
+        self.head: FaceConv = conv(width // 2 if stem_blocks else 3, width)
         self.blocks = nn.ModuleList(nn.ModuleList([conv(width, width), conv(width, width)]) for _ in range(blocks))
-        self.tail = conv(width, width)
+        self.tail: FaceConv = conv(width, width)
         self.margin = 2 * blocks + 3
         self.decoder: Decoder = (
             SLIIF(width, hidden, layers, octaves, ring) if decoder == "sliif" else ShuffleDecoder(width, doublings)
@@ -71,6 +72,10 @@ class SphereSR(Upscaler):
     def mesh(self, height: int) -> Icosphere:
         """The mesh for an input of this height."""
         return Icosphere(max(0, self.level + round(math.log2(height / 128))))
+
+    def pairs(self) -> list[list[FaceConv]]:
+        """Each residual block's two convolutions."""
+        return cast(list[list[FaceConv]], list(self.blocks))
 
     def lift(self, lr: Panorama, window: Window) -> Tensor:
         """The input on a window's faces, (batch, 2 * C, rows, cols)."""
@@ -85,7 +90,7 @@ class SphereSR(Upscaler):
         lifted = [self.lift(lr, window.grown(lost * self.margin)) for window in windows]
         x = torch.stack(lifted, 1).flatten(0, 1) if len(lifted) > 1 else lifted[0]
         x = start = self.head(pad(x.contiguous(memory_format=torch.channels_last)))
-        for first, second in self.blocks:  # type: ignore[misc]
+        for first, second in self.pairs():
             x = second(pad(first(pad(x)).relu_())).add_(trimmed(x, 2 * lost))
         return pad(self.tail(pad(x)).add_(trimmed(start, lost * (self.margin - 2))))
 
@@ -152,7 +157,7 @@ class SphereImage:
         return self.model.decoder(table, queries)
 
     def paint(self, tile: Tile) -> Tensor:
-        """A tile of any view. The network fades out between a magnification of 1.5 and 1, where it has nothing to add."""
+        """A tile of any view. The network fades out from a magnification of 1.5 to 1, where it has nothing to add."""
         base, rays = resample(self.base, tile), tile.rays().flat()
         strength = (2 * (math.pi / self.lr.height / rays.size() - 1)).clamp_(0, 1).float()
         needed, shown = strength > 1e-6, tile.visible()

@@ -71,7 +71,7 @@ def with_texture(lr: Panorama) -> Panorama:
 
 
 def emphasised(lr: Panorama) -> Panorama:
-    """What a network is shown: the input with its detail amplified over its local mean, which nets learn faster from."""
+    """What a network is shown: the input with its detail amplified over its local mean, which speeds up learning."""
 
     def emphasise(pixels: Tensor, _: range) -> Tensor:
         pixels = pixels.contiguous(memory_format=torch.channels_last)

@@ -5,6 +5,7 @@ from typing import Any
 
 from spheresr_lib.models.upscaler import Upscaler
 from spheresr_lib.objectives.adversarial import AdversarialObjective
+from spheresr_lib.objectives.features import FeatureObjective
 from spheresr_lib.objectives.latitude import LatitudeObjective, PolicyObjective
 from spheresr_lib.objectives.objective import Objective
 from spheresr_lib.objectives.planar import PlanarObjective
@@ -12,6 +13,7 @@ from spheresr_lib.objectives.sphere import SphereObjective
 
 OBJECTIVES: dict[str, Callable[..., Objective]] = {
     "sphere": SphereObjective,
+    "features": FeatureObjective,
     "latitude": LatitudeObjective,
     "policy": PolicyObjective,
     "planar": PlanarObjective,

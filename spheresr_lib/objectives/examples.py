@@ -53,8 +53,8 @@ class Examples:
     def interest(self) -> np.ndarray:
         """How much each zone has to teach, (row, upside down or not, panorama, column).
 
-        It is the zone's mean squared detail over its panorama's. Most of a panorama is sky, wall and ground that bicubic
-        already gets right; PSNR is won in the rest.
+        It is the zone's mean squared detail over its panorama's. Most of a panorama is sky, wall and ground that
+        bicubic already gets right; PSNR is won in the rest.
         """
         maps = []
         for image in self.at(max(ZONES[0], self.height // 4)):

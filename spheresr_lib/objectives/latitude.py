@@ -98,7 +98,8 @@ class LatitudeObjective(Objective):
             leaves = torch.from_numpy(rng.random(logits.shape)).to(logits) < logits.sigmoid()
             reached = F.pad((~leaves).cumprod(0), (0, 0, 0, 0, 1, 0), value=1).float()
             # Backwards through the levels: the reward that came of each sampled action, less the policy's expectation.
-            outcome, expected, advantages = rewards[-1], rewards[-1], []
+            outcome = expected = rewards[-1]
+            advantages: list[Tensor] = []
             for j in reversed(range(len(logits))):
                 outcome, expected = (
                     torch.where(leaves[j], rewards[j], outcome),

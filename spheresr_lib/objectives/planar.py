@@ -1,5 +1,6 @@
 """Training a fixed-scale network on patches, with the loss that its paper uses."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ from torch import Tensor
 from spheresr_lib.degrade import reduced
 from spheresr_lib.geometry.cubes import FACES
 from spheresr_lib.geometry.panorama import Panorama, Remembered, around, grown, trimmed
-from spheresr_lib.geometry.projections import Perspective
+from spheresr_lib.geometry.projections import ERP, Perspective, Projection
 from spheresr_lib.geometry.resample import Resized, Viewed
 from spheresr_lib.geometry.sphere import rotation
 from spheresr_lib.models.fixed_scale import FixedScale, scaled
 from spheresr_lib.objectives.examples import Examples, Pair, Spot
 from spheresr_lib.objectives.objective import Objective, distance
+
+Grid = Literal["erp", "cube"]
 
 BORDER = 2  # input pixels at a patch's edge, which lack context and are not scored
 
@@ -36,9 +39,7 @@ class PlanarObjective(Objective):
 
     model: FixedScale
 
-    def __init__(
-        self, model: FixedScale, patch: int = 48, batch: int = 16, grid: Literal["erp", "cube"] = "erp"
-    ) -> None:
+    def __init__(self, model: FixedScale, patch: int = 48, batch: int = 16, grid: Grid = "erp") -> None:
         super().__init__()
         self.model, self.patch, self.batch, self.grid = model, patch, batch, grid
 
@@ -47,10 +48,7 @@ class PlanarObjective(Objective):
         height = examples.height // self.model.scale
         spot = examples.spot(rng)
         pair = examples.draw(rng, self.batch, height, height * self.model.scale, spot)
-        if self.grid == "cube":
-            pair, (row, col) = on_cube_face(pair, spot)
-        else:
-            row, col = int(spot.y * pair.lr.height), int(spot.x * pair.lr.width)
+        pair, _, (row, col) = on_grid(pair, spot, self.grid)
         rows, cols = around(row, self.patch), around(col, self.patch)
         pair.lr.read(grown(rows, 3), grown(cols, 3))  # computed once; the reads below lie within it
         return Patch(pair, rows, cols)
@@ -70,15 +68,16 @@ class PlanarObjective(Objective):
         return sum(losses[1:], losses[0])
 
 
-def on_cube_face(pair: Pair, spot: Spot) -> tuple[Pair, tuple[int, int]]:
-    """The cube face that holds a spot, at about the pair's density, and the spot's row and column on its reduction."""
+def on_grid(pair: Pair, spot: Spot, grid: Grid) -> tuple[Pair, Projection, tuple[int, int]]:
+    """A pair on the ERP, or on the cube face that holds a spot; its reduction's projection; and the spot's pixel."""
+    height, width = pair.lr.height, pair.lr.width
+    if grid == "erp":
+        return pair, ERP(width=width, height=height), (int(spot.y * height), int(spot.x * width))
     seen = {turn: rotation(*turn, 0).T @ spot.direction()[:, 0] for turn in FACES.values()}
     yaw, pitch = max(seen, key=lambda turn: float(seen[turn][1]))
     x, y, z = seen[yaw, pitch].tolist()
-    side = max(1, pair.lr.width // 4)
-    large = side * round(pair.hr.height / pair.lr.height)
-    hr = Remembered(Viewed(pair.hr, Perspective(width=large, height=large, yaw=yaw, pitch=pitch)), wraps=False)
-    return Pair(hr, Remembered(reduced(hr, side, side), wraps=False)), (
-        int((1 - z / y) * side / 2),
-        int((1 + x / y) * side / 2),
-    )
+    side = max(1, width // 4)
+    view, large = Perspective(width=side, height=side, yaw=yaw, pitch=pitch), side * round(pair.hr.height / height)
+    hr = Remembered(Viewed(pair.hr, replace(view, width=large, height=large)), wraps=False)
+    pixel = int((1 - z / y) * side / 2), int((1 + x / y) * side / 2)
+    return Pair(hr, Remembered(reduced(hr, side, side), wraps=False)), view, pixel

@@ -101,10 +101,8 @@ def random_queries(sphere: Icosphere, windows: list[Window], sizes: Tensor, rng:
     count, rows, cols = len(sizes), len(windows[0].rows), len(windows[0].cols)
     window, row, col, down = (torch.from_numpy(rng.integers(end, size=count)) for end in (len(windows), rows, cols, 2))
     location = Location(window, row, col, down, torch.from_numpy(rng.dirichlet((1, 1, 1), count).T))
-    corner_row, corner_col = location.corners()
-    vertex = (window * (rows + 1) + corner_row) * (cols + 1) + corner_col
     points = torch.cat([sphere.vertices(window).flatten(1) for window in windows], dim=1)
-    direction = unit((points[:, vertex] * location.weights).sum(1))
+    direction = unit((points[:, _vertices(windows, location)] * location.weights).sum(1))
 
     parallel = vector(direction[1], -direction[0], 0)  # east, of length cos(lat)
     east = unit(parallel)
@@ -113,4 +111,15 @@ def random_queries(sphere: Icosphere, windows: list[Window], sizes: Tensor, rng:
     angle = torch.from_numpy(rng.uniform(0, math.pi, count)) * square
     side_x = (east * angle.cos() + north * angle.sin()) * torch.where(square, 1, dot(parallel, east))
     rays = Rays(direction, side_x * sizes, (north * angle.cos() - east * angle.sin()) * sizes)
-    return Queries(rays, vertex, charts.ring_places(location), location.weights, vertex_frames(sphere, windows))
+    return queries_at(sphere, windows, location, rays)
+
+
+def queries_at(sphere: Icosphere, windows: list[Window], location: Location, rays: Rays) -> Queries:
+    """Rays tied to the table of some windows. `location` counts charts, rows and columns within those windows."""
+    places, frames = charts.ring_places(location), vertex_frames(sphere, windows)
+    return Queries(rays, _vertices(windows, location), places, location.weights, frames)
+
+
+def _vertices(windows: list[Window], location: Location) -> Tensor:
+    row, col = location.corners()
+    return (location.chart * (len(windows[0].rows) + 1) + row) * (len(windows[0].cols) + 1) + col

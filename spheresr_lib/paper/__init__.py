@@ -1,0 +1,1 @@
+"""The runs behind the papers' tables, and the profiles that size them."""
