@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -43,5 +47,18 @@ def command(capsys, caplog):
         status = cli.run([str(word) for word in words])
         out, err = capsys.readouterr()
         return status, out, err + "".join(f"{r.getMessage()}\n" for r in caplog.records if "spheresr" in r.name)
+
+    return run
+
+
+@pytest.fixture
+def torchrun():
+    """Runs `spheresr ...` as two processes that meet on loopback. Returns their output."""
+
+    def run(*words):
+        launch = "-m torch.distributed.run --nproc-per-node 2 --local-addr 127.0.0.1 --rdzv-backend c10d"
+        launch += " --rdzv-endpoint 127.0.0.1:0 -m spheresr_lib"
+        loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+        return subprocess.check_output([sys.executable, *launch.split(), *map(str, words)], env=loopback, text=True)
 
     return run

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from spheresr_lib.geometry.icosphere import CHARTS, Icosphere, Location
 
-# The six faces round vertex (i, j), clockwise from the up face of cell (i, j), as (row step, column step, down).
+# The six faces round vertex (i, j), as (row step, column step, down): from the up face of cell (i, j), clockwise
+# as seen from the sphere's centre.
 RING = ((0, 0, 0), (0, -1, 1), (0, -1, 0), (-1, -1, 1), (-1, 0, 0), (-1, 0, 1))
 
 

@@ -52,9 +52,9 @@ class EAC(Projection):
     padding: int = 2
 
     def camera(self, a: Tensor, b: Tensor) -> Rays:
-        u, v = (math.pi / 4 * a).tan(), (math.pi / 4 * b).tan()
+        (u, by_a), (v, by_b) = _equi_angular(a), _equi_angular(b)
         direction, by_u, by_v = cells.perspective_rays(u, v, 1, 1)
-        return Rays(direction, by_u * (math.pi / 4 * (1 + u * u)), by_v * (math.pi / 4 * (1 + v * v)))
+        return Rays(direction, by_u * by_a, by_v * by_b)
 
     def panels(self) -> list[Panel]:
         height, width = self.height / 2 - 2 * self.padding, (self.width - 2 * self.padding) / 3
@@ -70,3 +70,9 @@ class EAC(Projection):
             for row, faces in enumerate(("LFR", "DBU"))
             for col, face in enumerate(faces)
         ]
+
+
+def _equi_angular(a: Tensor) -> tuple[Tensor, Tensor]:
+    """A coordinate on the flat face, and its derivative. The border is not warped."""
+    u, inside = (math.pi / 4 * a).tan(), a.abs() < 1
+    return u.where(inside, a), (math.pi / 4 * (1 + u * u)).where(inside, 1)

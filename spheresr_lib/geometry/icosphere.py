@@ -121,6 +121,9 @@ class Icosphere:
             lengths = (2 * cosines).add_(2).sqrt_()  # of the sum of each edge's ends
             excess = 2 * w - (w[0] + w[1] + w[2])
             corner = (excess > 0).double()
+            # On an edge's midpoint, rounding can favour two corners.
+            corner[1].mul_(1 - corner[0])
+            corner[2].mul_(1 - corner[0] - corner[1])
             middle = 1 - (corner[0] + corner[1] + corner[2])
             after, before = lengths.roll(-1, 0), lengths.roll(1, 0)
             kept = corner.roll(-1, 0).mul_(before).addcmul_(corner.roll(1, 0), after)

@@ -47,7 +47,7 @@ class Picture:
     pixels: np.ndarray
     gpano: dict[str, str] = field(default_factory=dict)
     other_xmp: str = field(default_factory=lambda: xmp.split(b"")[1])
-    fields: dict[str, bytes | str] = field(default_factory=dict)  # EXIF, IPTC and the colour profile
+    fields: dict[str, bytes] = field(default_factory=dict)  # EXIF, IPTC and the colour profile
 
     def stripped(self) -> "Picture":
         """Without anything about the camera, time, place or author. The colour profile stays: the pixels need it."""
@@ -85,9 +85,7 @@ def read_picture(path: Path) -> Picture:
         image = image.autorot()
         names = image.get_fields()
         tags, rest = xmp.split(image.get("xmp-data") if "xmp-data" in names else b"")
-        # libvips writes the EXIF tags that have a field. The thumbnail's (ifd1) are left behind, with the thumbnail.
-        kept = [n for n in names if n in (PROFILE, "iptc-data") or (n.startswith("exif-") and "-ifd1-" not in n)]
-        fields = {name: image.get(name) for name in kept}
+        fields = {name: image.get(name) for name in (PROFILE, "exif-data", "iptc-data") if name in names}
         return Picture(image.numpy().reshape(image.height, image.width, image.bands), tags, rest, fields)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
@@ -118,7 +116,12 @@ def write_picture(path: Path, picture: Picture) -> None:
         log.warning("%s: the XMP metadata is too large for JPEG, so only its GPano tags are kept", path)
         picture = replace(picture, other_xmp=picture.stripped().other_xmp)
     for name, value in (picture.fields | {"xmp-data": xmp.join(picture.gpano, picture.other_xmp)}).items():
-        image.set_type(pyvips.GValue.refstr_type if isinstance(value, str) else pyvips.GValue.blob_type, name, value)
+        image.set_type(pyvips.GValue.blob_type, name, value)
+    # libvips unpacks the EXIF block into fields, and packs those that are left when it saves.
+    for name in image.get_fields():
+        if name == "jpeg-thumbnail-data" or name.startswith("exif-ifd1-"):
+            image.remove(name)
+    image.set_type(pyvips.GValue.gint_type, "orientation", 1)
     write_atomically(path, image.write_to_buffer(path.suffix.lower(), **kind.options))
 
 

@@ -12,7 +12,6 @@ from spheresr_lib.geometry.resample import TILE, Painter, assemble, resample
 
 DETAIL_GAIN = 16
 FLAT_RADIUS = 2
-FLAT_RANGE = 3 / 255
 
 
 class Architecture(NamedTuple):
@@ -58,14 +57,14 @@ class Upscaler(nn.Module):
 
 
 def with_texture(lr: Panorama) -> Panorama:
-    """A panorama with a fourth channel: 0 where its neighbourhood is flat, rising to 1 at a range of three levels."""
+    """A panorama with a fourth channel: 0 where its neighbourhood spans one 8-bit level or less, and 1 from three."""
 
     def append(pixels: Tensor, _: range) -> Tensor:
         size = 2 * FLAT_RADIUS + 1
         highest = torch.cat([pixels, -pixels], dim=1).contiguous(memory_format=torch.channels_last)
         highest = F.max_pool2d(F.max_pool2d(highest, (size, 1), stride=1), (1, size), stride=1)
         spread = (highest[:, :3] + highest[:, 3:]).amax(1, keepdim=True)
-        return torch.cat([trimmed(pixels, FLAT_RADIUS), (spread / FLAT_RANGE).clamp(max=1)], dim=1)
+        return torch.cat([trimmed(pixels, FLAT_RADIUS), ((spread * 255 - 1) / 2).clamp(0, 1)], dim=1)
 
     return Filtered(lr, append, FLAT_RADIUS)
 

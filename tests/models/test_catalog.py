@@ -20,7 +20,7 @@ PUBLISHED = {
     "ebrn": 13.9,
     "360-ss": 0.88,
     "srresnet": 1.70,
-    "srdensenet": 3.3,
+    "srdensenet": 3.26,
 }
 
 

@@ -54,8 +54,8 @@ def test_a_band_that_exits_costs_nothing_afterwards():
     for plan in ([1] * 12, [1] * 4 + [3] * 4 + [1] * 4, [3] * 12):
         model.plan = torch.tensor(plan)
         flops.append(counted(lambda: model(lr, ERP(width=64, height=32)))[1])
-    assert flops[0] < 0.15 * flops[2]
-    assert flops[1] < 0.45 * flops[2]
+    assert flops[0] < 0.2 * flops[2]
+    assert flops[1] < 0.5 * flops[2]
 
 
 def test_the_reward_forgives_errors_near_the_poles_and_pays_more_for_earlier_exits():

@@ -34,8 +34,8 @@ def test_a_ring_holds_the_faces_round_its_vertex_clockwise():
     vertex = torch.cat([sphere.vertices(chart).flatten(1) for chart in sphere.charts()], 1).T[:, None]
     assert (ring - vertex).norm(dim=2).max() < 0.2  # the next faces out are 0.3 away
     turning = (torch.linalg.cross(ring - vertex, ring.roll(-1, 1) - vertex) * vertex).sum(2)
-    assert turning.max() < 1e-12
-    assert (turning < -1e-3).sum(1).min() == 5  # at the twelve vertices where one face repeats
+    assert turning.min() > -1e-12
+    assert (turning > 1e-3).sum(1).min() == 5  # at the twelve vertices where one face repeats
 
 
 def jumps(model):

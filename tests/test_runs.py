@@ -1,0 +1,105 @@
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from spheresr_lib import InputError, runs
+from spheresr_lib.datasets import Dataset
+from spheresr_lib.evaluation import Protocol
+from spheresr_lib.paper.profiles import PROFILES
+from spheresr_lib.paper.tables import declared
+from spheresr_lib.runs import OutOfTimeError, RunCache
+from spheresr_lib.training import WEIGHTS
+
+RUN = declared(PROFILES["smoke"])["edsr-x4"]
+X4 = Protocol(4)
+
+
+@pytest.fixture
+def cache(panoramas, tmp_path):
+    cache = RunCache(tmp_path / "runs", Dataset(panoramas))
+    cache.finish(RUN)
+    return cache
+
+
+def test_a_run_records_its_cost_and_takes_the_best_trials_rate(cache):
+    record = cache.record(RUN)
+    gains = {t.lr: cache.record(runs.Run("trial", t))["curve"][-1]["val_gain"] for t in RUN.trials}
+    assert len(set(gains.values())) == 2
+    assert record["recipe"]["lr"] == max(gains, key=gains.get)
+    assert min(record["teraflops"], record["seconds"]) > 0
+    assert {"commit", "versions", "hardware"} <= record["environments"][0].keys()
+
+
+def test_scores_and_curves_are_read_without_weights_or_data(cache):
+    expected = cache.scores(RUN, "test", X4), cache.record(RUN)
+    for path in cache.root.glob(f"*/{WEIGHTS}"):
+        path.unlink()
+    bare = RunCache(cache.root)
+    assert bare.finished(RUN)
+    assert (bare.scores(RUN, "test", X4), bare.record(RUN)) == expected
+    with pytest.raises(InputError, match="needs the pictures"):
+        bare.scores(RUN, "val", X4)
+
+
+def test_another_protocol_is_scored_without_training_again(cache, monkeypatch):
+    monkeypatch.setattr(runs, "train", None)
+    assert cache.scores(RUN, "test", replace(X4, channels="rgb")) != cache.scores(RUN, "test", X4)
+
+
+def test_other_weights_do_not_inherit_scores(cache):
+    run, other = (runs.Run("run", replace(RUN.recipe, seed=seed)) for seed in (1, 2))
+    before, expected = cache.scores(run, "test", X4), cache.scores(other, "test", X4)
+    shutil.copy(cache.folder(other.recipe) / WEIGHTS, cache.folder(run.recipe))
+    cache.model(run)
+    assert cache.scores(run, "test", X4) == expected != before
+
+
+def test_changed_pictures_are_refused(cache, panoramas):
+    shutil.copy(next((panoramas / "val").iterdir()), next((panoramas / "test").iterdir()))
+    with pytest.raises(InputError, match="pictures of test are not those"):
+        RunCache(cache.root, Dataset(panoramas))
+
+
+def test_a_damaged_record_is_named(cache):
+    (cache.folder(cache.recipe(RUN)) / "run.json").write_text("{")
+    with pytest.raises(InputError, match=r"run\.json is damaged"):
+        cache.scores(RUN, "test", X4)
+
+
+@pytest.mark.parametrize("failing", [1, 2, 3])
+def test_a_full_disk_loses_nothing_that_was_finished(cache, failing, monkeypatch):
+    run, writes = replace(RUN, recipe=replace(RUN.recipe, seed=2)), []
+
+    def fsync(_):
+        writes.append(None)
+        if len(writes) == failing:  # the weights, the record, or the scores
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(InputError, match="No space left"):
+        cache.finish(run)
+    assert not cache.finished(run)
+    if failing > 1:
+        monkeypatch.setattr(runs, "train", None)
+    cache.finish(run)
+    assert cache.finished(run)
+
+
+def test_a_time_slice_ends_the_queue(panoramas, tmp_path):
+    with pytest.raises(OutOfTimeError):
+        RunCache(tmp_path / "runs", Dataset(panoramas), minutes=0).work_through([RUN])
+
+
+def test_under_the_paper_profile_a_missing_run_gives_its_command(tmp_path):
+    with pytest.raises(InputError, match="spheresr train rcan-x16 --profile paper"):
+        PROFILES["paper"].results(tmp_path).record(declared(PROFILES["paper"])["rcan-x16"])
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_workers_share_the_whole_smoke_profile(torchrun, command, tmp_path):
+    where = "--profile", "smoke", "--out", tmp_path
+    torchrun("queue", *where, "--device", "cpu")
+    lines = command("queue", *where, "--list")[1].splitlines()
+    assert [line.split() for line in lines] == [[name, "finished"] for name in declared(PROFILES["smoke"])]
