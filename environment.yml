@@ -17,7 +17,6 @@ dependencies:
   - pip
   - pooch
   - pytest
-  - pyvips
   - safetensors
   - scikit-image
   - tqdm
