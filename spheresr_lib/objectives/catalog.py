@@ -10,9 +10,11 @@ from spheresr_lib.objectives.latitude import LatitudeObjective, PolicyObjective
 from spheresr_lib.objectives.objective import Objective
 from spheresr_lib.objectives.planar import PlanarObjective
 from spheresr_lib.objectives.sphere import SphereObjective
+from spheresr_lib.objectives.stem import StemObjective
 
 OBJECTIVES: dict[str, Callable[..., Objective]] = {
     "sphere": SphereObjective,
+    "stem": StemObjective,
     "features": FeatureObjective,
     "latitude": LatitudeObjective,
     "policy": PolicyObjective,

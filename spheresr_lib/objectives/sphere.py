@@ -61,15 +61,19 @@ class SphereObjective(Objective):
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
         return self.pixel_loss(self.encode(examples, rng), rng)
 
-    def encode(self, examples: Examples, rng: np.random.Generator) -> Encoded:
-        """Draw this step's panoramas and windows, and encode them."""
+    def draw(self, examples: Examples, rng: np.random.Generator) -> tuple[Pair, Spot]:
+        """This step's panoramas, and the place on them to train at."""
         scale, spot = int(rng.choice(self.scales)), examples.spot(rng)
         octaves = rng.uniform(-0.5, 0.5) if rng.random() < self.jitter else 0
         blur = rng.uniform(0.2, 0.9) if rng.random() < self.aliased else 1
         lr_height = max(1, round(examples.height / scale * 2**octaves))
         hr_height = min(examples.height, examples.height * self.truth // scale)
-        pair = examples.draw(rng, self.batch, lr_height, hr_height, spot if self.patch else None, blur)
-        sphere = self.model.mesh(lr_height)
+        return examples.draw(rng, self.batch, lr_height, hr_height, spot if self.patch else None, blur), spot
+
+    def encode(self, examples: Examples, rng: np.random.Generator) -> Encoded:
+        """Draw this step's panoramas and windows, and encode them."""
+        pair, spot = self.draw(examples, rng)
+        sphere = self.model.mesh(pair.lr.height)
         windows = [window_around(sphere, spot, self.patch)] if self.patch else sphere.charts()
         return Encoded(pair, spot, windows, self.model.encode(pair.lr, windows))
 
