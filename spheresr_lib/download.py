@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pooch
 from PIL import Image
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from spheresr_lib.errors import InputError
 from spheresr_lib.storage import bundled, write_atomically

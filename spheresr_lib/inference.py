@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from spheresr_lib.errors import InputError
 from spheresr_lib.geometry.coverage import Coverage, CroppedERP, Extended, is_whole_sphere
@@ -99,7 +99,7 @@ class Scene:
         tiles = list(view.tiles(min(TILE, max(32, int(4 * TILE / coarsest)))))
         partial = not self.coverage.whole and not isinstance(view, CroppedERP)
         with tqdm(
-            total=len(tiles) * self.eyes, unit="tile", delay=1, leave=False, disable=None if progress else True
+            total=len(tiles) * self.eyes, unit="tile", delay=1, leave=False, disable=not progress
         ) as bar:
             for paint, eye in zip(painters, result.permute(2, 0, 1).chunk(self.eyes, self.axis), strict=True):
                 for tile in tiles:

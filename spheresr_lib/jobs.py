@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from spheresr_lib.errors import InputError
 from spheresr_lib.geometry.coverage import Coverage, CroppedERP
@@ -132,7 +132,7 @@ def upscale_folder(
     summary = Summary(ignored=sorted(path for path in others if not path.name.startswith(".")))
     replacing: dict[str, Any] = options | {"overwrite": True}  # for a set of faces that was left incomplete
     share = paths[int(os.environ.get("RANK", 0)) :: int(os.environ.get("WORLD_SIZE", 1))]
-    for path in tqdm(share, unit="file", disable=None if options.get("progress") else True):
+    for path in tqdm(share, unit="file", disable=not options.get("progress")):
         outputs = outputs_for(target / path.name, options.get("view"))
         if all(output.exists() for output in outputs) and not options.get("overwrite"):
             summary.skipped.append(path)

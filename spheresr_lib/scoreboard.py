@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from spheresr_lib.datasets import Split
 from spheresr_lib.evaluation import Protocol, score_panorama

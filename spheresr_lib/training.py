@@ -2,6 +2,7 @@
 
 import copy
 import math
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -14,7 +15,7 @@ import torch
 import torch.distributed as dist
 from filelock import FileLock, Timeout
 from torch import Tensor, nn
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from spheresr_lib.cost import counted
 from spheresr_lib.datasets import Dataset, Split
@@ -50,10 +51,12 @@ def train(
     device: str | None = None,
     teachers: Sequence[Upscaler] = (),
     checkpoint_seconds: float = 60,
+    progress: bool | None = None,
 ) -> dict[str, Any]:
     """Train in `folder`, going on from its checkpoint, until the recipe is done or `minutes` have passed.
 
     Returns the run's record. Its `step` equals its `steps` once `weights.safetensors` has been written.
+    Unless `progress` says otherwise, there is a progress bar only on a terminal.
     """
     deadline = time.monotonic() + 60 * minutes
     check_writable(folder / WEIGHTS, overwrite=True)
@@ -71,7 +74,7 @@ def train(
         trainer.record |= identity
         if saved:
             trainer.restore(*saved)
-        trainer.run(data, folder, deadline, checkpoint_seconds)
+        trainer.run(data, folder, deadline, checkpoint_seconds, progress)
         agreed(True, trainer.device)  # no process goes on before the files are written
         return trainer.record
 
@@ -138,7 +141,7 @@ class Trainer:
         self.record["step"] += 1
         return float(total)
 
-    def run(self, data: Dataset, folder: Path, deadline: float, checkpoint_seconds: float) -> None:
+    def run(self, data: Dataset, folder: Path, deadline: float, checkpoint_seconds: float, progress: bool | None) -> None:
         """Step, validate and save until the recipe is done or the deadline has passed."""
         examples, val = _examples(data["train"], data["train"].fingerprint, self.device), data["val"]
         if "steps" not in self.record:
@@ -151,7 +154,8 @@ class Trainer:
         if setting not in record.setdefault("environments", []):
             record["environments"].append(setting)
         saved_at = time.monotonic()
-        with tqdm(total=steps, initial=record["step"], desc=self.recipe.model, disable=None if leads else True) as bar:
+        shown = leads and (sys.stderr.isatty() if progress is None else progress)
+        with tqdm(total=steps, initial=record["step"], desc=self.recipe.model, disable=not shown) as bar:
             while record["step"] < steps:
                 started, cpu_started = time.monotonic(), time.process_time()
                 record["recent"] = [record["recent"][0] + self.step(examples), record["recent"][1] + 1]

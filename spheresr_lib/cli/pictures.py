@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -55,7 +56,7 @@ def upscale(
     from spheresr_lib.weights import load_model
 
     options: dict[str, Any] = {"view": view, "coverage": degrees, "stereo": stereo, "strip_metadata": strip_metadata}
-    options |= {"model": load_model(model, device), "overwrite": overwrite, "progress": True}
+    options |= {"model": load_model(model, device), "overwrite": overwrite, "progress": sys.stderr.isatty()}
     if not source.is_dir():
         print(*upscale_file(source, target, **options), sep="\n")
         return
