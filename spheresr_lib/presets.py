@@ -22,6 +22,7 @@ PRESETS = {
             "truth": 4,
             "jitter": 0.3,
             "aliased": 0.06,
+            "focus": 0.42,
             "loss": "rmse",
             "patch": 40,
             "batch": 3,

@@ -41,7 +41,7 @@ class FeatureObjective(SphereObjective):
         )
 
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
-        encoded = self.encode(examples, rng)
+        encoded = self.encode(examples, rng, progress)
         loss = self.pixel_loss(encoded, rng)
         if progress < START:
             return loss

@@ -17,6 +17,8 @@ from spheresr_lib.models.spheresr import SphereSR, vertex_frames
 from spheresr_lib.objectives.examples import Examples, Pair, Spot
 from spheresr_lib.objectives.objective import Objective, distance
 
+FOCUSED = 0.75  # the share of the steps after `focus` that take the benchmark's reduction
+
 
 class Encoded(NamedTuple):
     """One step's panoramas, and their features on some windows."""
@@ -37,6 +39,8 @@ class SphereObjective(Objective):
         truth: The largest magnification whose detail is asked for. Finer detail is mostly noise to the gradient.
         jitter: The share of steps whose input size is off the scale by up to half an octave, as users' inputs are.
         aliased: The share of steps whose input is reduced with too narrow a kernel, as some users' inputs are.
+        focus: From this share of the training on, most steps reduce by exactly the last of the scales, with the
+            benchmark's kernel. A small network that must serve every kind of input is weaker on the usual one.
         loss: See `distance`.
     """
 
@@ -52,27 +56,30 @@ class SphereObjective(Objective):
         truth: int = 16,
         jitter: float = 0,
         aliased: float = 0,
+        focus: float = 1,
         loss: str = "l1",
     ) -> None:
         super().__init__()
         self.model, self.scales, self.patch, self.batch, self.queries = model, scales, patch, batch, queries
-        self.truth, self.jitter, self.aliased, self.loss = truth, jitter, aliased, loss
+        self.truth, self.jitter, self.aliased, self.focus, self.loss = truth, jitter, aliased, focus, loss
 
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
-        return self.pixel_loss(self.encode(examples, rng), rng)
+        return self.pixel_loss(self.encode(examples, rng, progress), rng)
 
-    def draw(self, examples: Examples, rng: np.random.Generator) -> tuple[Pair, Spot]:
+    def draw(self, examples: Examples, rng: np.random.Generator, progress: float) -> tuple[Pair, Spot]:
         """This step's panoramas, and the place on them to train at."""
         scale, spot = int(rng.choice(self.scales)), examples.spot(rng)
         octaves = rng.uniform(-0.5, 0.5) if rng.random() < self.jitter else 0
         blur = rng.uniform(0.2, 0.9) if rng.random() < self.aliased else 1
+        if progress >= self.focus and rng.random() < FOCUSED:
+            scale, octaves, blur = self.scales[-1], 0, 1
         lr_height = max(1, round(examples.height / scale * 2**octaves))
         hr_height = min(examples.height, examples.height * self.truth // scale)
         return examples.draw(rng, self.batch, lr_height, hr_height, spot if self.patch else None, blur), spot
 
-    def encode(self, examples: Examples, rng: np.random.Generator) -> Encoded:
+    def encode(self, examples: Examples, rng: np.random.Generator, progress: float) -> Encoded:
         """Draw this step's panoramas and windows, and encode them."""
-        pair, spot = self.draw(examples, rng)
+        pair, spot = self.draw(examples, rng, progress)
         sphere = self.model.mesh(pair.lr.height)
         windows = [window_around(sphere, spot, self.patch)] if self.patch else sphere.charts()
         return Encoded(pair, spot, windows, self.model.encode(pair.lr, windows))

@@ -40,7 +40,7 @@ class StemObjective(SphereObjective):
         if rng.random() < self.whole * progress:
             return super().forward(examples, rng, progress)
         assert self.model.stem
-        pair, spot = self.draw(examples, rng)
+        pair, spot = self.draw(examples, rng, progress)
         rows, cols = (around(int(place), self.square) for place in (spot.y * pair.lr.height, spot.x * pair.lr.width))
         features = self.model.stem(emphasised(pair.lr)).read(*(grown(scaled(span, 2), 1) for span in (rows, cols)))
         patch = Patch(pair, rows, cols)
