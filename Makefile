@@ -21,7 +21,7 @@ lint: .venv/ready
 
 # Store fresh outputs in the notebooks, for nbval to compare with.
 notebooks: .venv/ready
-	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False notebooks/*.ipynb
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -6,8 +6,10 @@ channels:
 dependencies:
   - python=3.11
   - pytorch=2.13.0
+  - anywidget
   - filelock
   - jupyterlab
+  - latex2mathml
   - matplotlib
   - nbval
   - numpy
@@ -19,6 +21,8 @@ dependencies:
   - pytest
   - safetensors
   - scikit-image
+  - scipy
+  - tabulate
   - tqdm
   - trimesh
   - typer

@@ -98,9 +98,7 @@ class Scene:
         # A tile of a view that minifies reads a larger part of the picture, so it is kept smaller.
         tiles = list(view.tiles(min(TILE, max(32, int(4 * TILE / coarsest)))))
         partial = not self.coverage.whole and not isinstance(view, CroppedERP)
-        with tqdm(
-            total=len(tiles) * self.eyes, unit="tile", delay=1, leave=False, disable=not progress
-        ) as bar:
+        with tqdm(total=len(tiles) * self.eyes, unit="tile", delay=1, leave=False, disable=not progress) as bar:
             for paint, eye in zip(painters, result.permute(2, 0, 1).chunk(self.eyes, self.axis), strict=True):
                 for tile in tiles:
                     shown = tile.visible()

@@ -51,7 +51,7 @@ class RunCache:
 
     Args:
         data: The panoramas. They must be the ones that the folder was started with.
-        command: If given, nothing is trained here: a missing run is an error that shows this command for its `{name}`.
+            Without them the cache is only read, and a missing run is an error.
         minutes: The time slice, after which `OutOfTimeError` is raised.
     """
 
@@ -60,11 +60,10 @@ class RunCache:
         root: Path,
         data: Dataset | None = None,
         *,
-        command: str | None = None,
         minutes: float = math.inf,
         device: str | None = None,
     ) -> None:
-        self.root, self.data, self.command, self.device = root, data, command, device
+        self.root, self.data, self.device = root, data, device
         self.deadline, index = time.monotonic() + 60 * minutes, root / "data.json"
         own = {name: split.fingerprint for name, split in data.splits.items()} if data else {}
         self.splits: dict[str, str] = read_record(index)["splits"] if index.exists() else {}
@@ -73,7 +72,7 @@ class RunCache:
                 f"the pictures of {', '.join(changed)} are not those that the runs in {root} were made with; "
                 "restore them, or choose another folder for the runs"
             )
-        if own.keys() - self.splits.keys() and command is None:
+        if own.keys() - self.splits.keys():
             write_record(index, {"splits": self.splits | own})
         self.splits |= own
 
@@ -130,7 +129,7 @@ class RunCache:
     def finished(self, run: Run) -> bool:
         """Whether a run and all its scores are on record."""
         try:
-            RunCache(self.root, command="").finish(run)
+            RunCache(self.root).finish(run)
         except InputError:
             return False
         return True
@@ -159,8 +158,6 @@ class RunCache:
     def _model(self, name: str, recipe: Recipe) -> Upscaler:
         folder = self.folder(recipe)
         if not (folder / WEIGHTS).exists():
-            if self.command is not None:
-                raise InputError(f"{name} is not trained in {self.root}; run: {self.command.format(name=name)}")
             if self.data is None:
                 raise InputError(f"{name} is not trained in {self.root}, and training it needs the pictures")
             teachers = [self._model(name, teacher) for teacher in recipe.teachers]

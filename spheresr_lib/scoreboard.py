@@ -3,14 +3,18 @@
 import csv
 import io
 from collections import defaultdict
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, get_args
 
 from tqdm import tqdm
 
 from spheresr_lib.datasets import Split
-from spheresr_lib.evaluation import Protocol, score_panorama
+from spheresr_lib.evaluation import Protocol, evaluate
+from spheresr_lib.exits import Exits
+from spheresr_lib.models.launet import LAUNet
 from spheresr_lib.models.upscaler import Upscaler
 from spheresr_lib.storage import FORMAT, write_atomically
 from spheresr_lib.weights import checksum
@@ -18,23 +22,23 @@ from spheresr_lib.weights import checksum
 Row = dict[str, Any]
 
 
-def score_rows(models: dict[str, Upscaler], splits: list[Split], protocols: list[Protocol]) -> list[Row]:
-    """A row for each image, protocol and model."""
-    rows, weights = [], {name: checksum(model.state_dict())[:12] for name, model in models.items()}
-    images = [(split, path) for split in splits for path in split.paths]
-    for split, path in tqdm(images, leave=False, disable=None):
-        hr = split.load(path)
-        for protocol in protocols:
-            about = {name: getattr(protocol, name) for name in ("scale", "reduction", "channels", "output")}
-            for name, model in models.items():
-                head = {
-                    "format": FORMAT,
-                    "model": name,
-                    "weights": weights[name],
-                    "split": split.name,
-                    "name": path.stem,
-                }
-                rows.append(head | about | score_panorama(model, hr, protocol))
+def score_rows(
+    models: dict[str, Upscaler], splits: list[Split], protocols: list[Protocol], exits: bool = False
+) -> list[Row]:
+    """A row for each protocol, model and image. With `exits`, a LAU-Net has one for each exit policy."""
+    cases = [
+        (split, replace(protocol, exits=policy), f"{name}, exits {policy}" if policy else name, model)
+        for protocol, split, (name, model) in product(dict.fromkeys(protocols), splits, models.items())
+        for policy in (get_args(Exits) if exits and isinstance(model, LAUNet) else [None])
+    ]
+    rows = []
+    with tqdm(total=sum(len(split.paths) for split, *_ in cases), leave=False, disable=None) as bar:
+        for split, protocol, name, model in cases:
+            head = {"format": FORMAT, "model": name, "weights": checksum(model.state_dict())[:12], "split": split.name}
+            about = {key: getattr(protocol, key) for key in ("scale", "reduction", "channels", "output")}
+            for image, scores in evaluate(model, split, protocol):
+                rows.append(head | {"name": image} | about | scores)
+                bar.update()
     return rows
 
 
@@ -48,7 +52,7 @@ def summary(rows: list[Row]) -> str:
     )
     label = prefix.upper().replace("_", "-")
     lines = [f"{'scale':<7}{'split':<14}{'images':>6}{label + 'PSNR':>9}{'gain':>8}{label + 'SSIM':>9}  model"]
-    for key in sorted(groups, key=lambda key: key[0]):
+    for key in groups:
         scale, split, model = key
         gain = psnr[key] - psnr[scale, split, "bicubic"]
         lines.append(
@@ -66,5 +70,6 @@ def write_csv(path: Path, rows: list[Row]) -> None:
         return round(value, 5) if isinstance(value, float) else value
 
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([rows[0].keys(), *(map(cell, row.values()) for row in rows)])
+    columns = max(rows, key=len).keys()
+    csv.writer(text, lineterminator="\n").writerows([columns, *([cell(row.get(c)) for c in columns] for row in rows)])
     write_atomically(path, text.getvalue().encode(errors="surrogateescape"))

@@ -141,7 +141,9 @@ class Trainer:
         self.record["step"] += 1
         return float(total)
 
-    def run(self, data: Dataset, folder: Path, deadline: float, checkpoint_seconds: float, progress: bool | None) -> None:
+    def run(
+        self, data: Dataset, folder: Path, deadline: float, checkpoint_seconds: float, progress: bool | None
+    ) -> None:
         """Step, validate and save until the recipe is done or the deadline has passed."""
         examples, val = _examples(data["train"], data["train"].fingerprint, self.device), data["val"]
         if "steps" not in self.record:

@@ -51,7 +51,7 @@ def command(capsys, caplog):
     return run
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def torchrun():
     """Runs `spheresr ...` as two processes that meet on loopback. Returns their output."""
 

@@ -90,16 +90,3 @@ def test_a_full_disk_loses_nothing_that_was_finished(cache, failing, monkeypatch
 def test_a_time_slice_ends_the_queue(panoramas, tmp_path):
     with pytest.raises(OutOfTimeError):
         RunCache(tmp_path / "runs", Dataset(panoramas), minutes=0).work_through([RUN])
-
-
-def test_under_the_paper_profile_a_missing_run_gives_its_command(tmp_path):
-    with pytest.raises(InputError, match="spheresr train rcan-x16 --profile paper"):
-        PROFILES["paper"].results(tmp_path).record(declared(PROFILES["paper"])["rcan-x16"])
-    assert not list(tmp_path.iterdir())
-
-
-def test_two_workers_share_the_whole_smoke_profile(torchrun, command, tmp_path):
-    where = "--profile", "smoke", "--out", tmp_path
-    torchrun("queue", *where, "--device", "cpu")
-    lines = command("queue", *where, "--list")[1].splitlines()
-    assert [line.split() for line in lines] == [[name, "finished"] for name in declared(PROFILES["smoke"])]

@@ -11,7 +11,7 @@ from spheresr_lib.errors import InputError
 app = typer.Typer(help="360° image super-resolution to any projection.", add_completion=False, rich_markup_mode=None)
 for command in (pictures.upscale, pictures.score, pictures.models):
     app.command()(command)
-for command in (research.data, research.train, research.evaluate, research.queue, research.bench):
+for command in (research.data, research.train, research.evaluate, research.queue, research.reports, research.bench):
     app.command()(command)
 
 

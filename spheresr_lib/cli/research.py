@@ -97,6 +97,7 @@ def evaluate(
     reduction: Annotated[Literal["bicubic", "fisheye", "aliased"], Option(help="How inputs are made.")] = "bicubic",
     channels: ChannelsName = "luma",
     to: Annotated[Literal["erp", "perspective", "fisheye"], Option(help="The projection that is scored.")] = "erp",
+    exits: Annotated[bool, Option("--exits", help="Score LAU-Net under each exit policy, and count its work.")] = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write each image's scores here.")] = None,
     overwrite: Overwrite = False,
     device: Device = None,
@@ -113,7 +114,8 @@ def evaluate(
     dataset = Dataset(data)
     splits = [dataset[name] for name in split] if split else dataset.tests()
     loaded = {name: load_model(name, device) for name in ("bicubic", *(model or [DEFAULT_MODEL]))}
-    rows = scoreboard.score_rows(loaded, splits, [Protocol(each, reduction, channels, to) for each in scale or [8]])
+    protocols = [Protocol(each, reduction, channels, to) for each in scale or [8]]
+    rows = scoreboard.score_rows(loaded, splits, protocols, exits)
     print(scoreboard.summary(rows))
     if csv:
         scoreboard.write_csv(csv, rows)
@@ -144,6 +146,30 @@ def queue(
         cache.work_through(runs, lambda run: print(run.name, "is finished", flush=True))
     except OutOfTimeError:
         print("the time is up, and the work is saved; run the same command to go on")
+
+
+def reports(
+    profile: Annotated[ProfileName, Option(help="Whose runs the tables show.")] = "small",
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A notebook, or its number; may be repeated.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="[default: reports/PROFILE]")] = None,
+    runs: Annotated[Path | None, Option(metavar="DIR", help="The run cache. [default: runs/PROFILE]")] = None,
+    setting: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A notebook's parameter.")] = None,
+    recompute: Annotated[bool, Option("--recompute", help="Train and score every run afresh first.")] = False,
+) -> None:
+    """Run the notebooks, and write their pages and tables."""
+    pairs = [text.partition("=") for text in setting or ()]
+    if not all(equals for _, equals, _ in pairs):
+        raise InputError("--set takes NAME=VALUE, as in --set sample=city")
+    try:
+        from spheresr_lib.report.driver import regenerate
+    except ModuleNotFoundError as error:
+        raise InputError(f"reports need {error.name}; install SphereSR with its `notebooks` extra") from error
+
+    folder = out or Path("reports") / profile
+    regenerate(profile, folder, only or (), {name: value for name, _, value in pairs}, runs, recompute)
+    print(folder / "index.html")
 
 
 def bench(

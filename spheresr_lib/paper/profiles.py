@@ -9,7 +9,7 @@ from spheresr_lib.errors import InputError
 from spheresr_lib.paper.narrowing import FACTORS, SMALL, narrowed, narrowed_width
 from spheresr_lib.presets import PRESETS
 from spheresr_lib.recipe import Recipe
-from spheresr_lib.runs import RunCache
+from spheresr_lib.storage import bundled
 
 OBJECTIVES = {"spheresr": "sphere", "launet": "latitude", "360-ss": "adversarial"}
 TRIAL_SHARE = 1 / 10  # of the budget, for each learning rate that is tried
@@ -66,14 +66,14 @@ class Profile:
             raise InputError(f"the paper profile needs the ODI-SR archive, and {data.root} is not it; see docs/data.md")
         return data
 
-    def results(self, root: Path | None = None, data: Dataset | None = None) -> RunCache:
-        """The profile's cache, for reading. Only `smoke` trains what is missing; the others say how to."""
-        command = f"spheresr train {{name}} --profile {self.name}" + (f" --out {root}" if root else "")
-        return RunCache(root or self.folder(), data, command=None if self.name == "smoke" else command)
-
     def folder(self) -> Path:
         """Where the profile's runs are, unless a caller says otherwise."""
         return Path("runs") / self.name
+
+    def recorded(self) -> Path:
+        """That folder or, if there is none, the records of this profile that come with the package."""
+        own = bundled("runs") / self.name
+        return own if own.is_dir() and not self.folder().is_dir() else self.folder()
 
 
 def published(model: str, scale: int) -> Recipe:

@@ -65,6 +65,20 @@ def test_the_feature_loss_starts_after_a_fifth_and_trains_only_the_student(patch
     assert all(weight.grad is None for weight in objective.teachers.parameters())
 
 
+@pytest.mark.parametrize(("progress", "whole"), [(0, False), (1, True)])
+def test_the_stem_trains_alone_at_first_and_through_the_decoder_later(progress, whole, examples, rng):
+    model = build("spheresr", **SPHERE, seams="halo", stem_blocks=1, stem_width=8)
+    build_objective("stem", model, square=8, whole=1, patch=8, queries=64)(examples, rng, progress).backward()
+    assert model.stem.first.weight.grad.any()
+    assert (model.decoder.last.weight.grad is not None) == whole
+
+
+def test_after_the_focus_most_inputs_have_the_last_scale(examples, rng):
+    objective = build_objective("sphere", build("spheresr", **SPHERE), scales=(4, 8), jitter=0.5, focus=0.5)
+    early, late = (np.mean([objective.draw(examples, rng, p)[0].lr.height == 16 for _ in range(200)]) for p in (0, 0.5))
+    assert early < 0.4 < 0.7 < late < 1
+
+
 def test_the_critic_and_the_generator_both_get_gradients(examples, rng):
     objective = build_objective("adversarial", build("360-ss", width=8, blocks=1), patch=8, batch=2, critic_width=8)
     objective(examples, rng, 0).backward()
