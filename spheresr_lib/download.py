@@ -22,10 +22,11 @@ def read_manifest(path: Path | None = None) -> list[dict[str, str]]:
     """The rows of a manifest; by default, of ours."""
     path = path or bundled("data") / "manifest.csv"
     try:
-        reader = csv.DictReader(io.StringIO(path.read_text("utf-8-sig")), restval="")
+        reader = csv.DictReader(io.StringIO(path.read_text("utf-8-sig")), restval="", skipinitialspace=True)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text") from error
-    if missing := [column for column in COLUMNS if column not in (reader.fieldnames or ())]:
+    reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+    if missing := [column for column in COLUMNS if column not in reader.fieldnames]:
         raise InputError(f"{path} needs a comma-separated header with the columns {', '.join(missing)}")
     rows = []
     for entry in reader:

@@ -40,7 +40,7 @@ def test_data_checks_resumes_and_names_what_failed(server, command, tmp_path):
     (address, asked), remote, names = server, tmp_path / "remote", ["good.png", "changed.png", "late.png"]
     fill(remote, names)
     rows = [f"val,{n[:-4]},{address}/{n},{hashlib.sha256((remote / n).read_bytes()).hexdigest()}" for n in names]
-    (tmp_path / "list.csv").write_text("\r\n".join(["split,name,url,sha256", *rows, ",,,"]), "utf-8-sig")
+    (tmp_path / "list.csv").write_text("\r\n".join(["Split, Name ,URL,sha256", *rows, ",,,"]), "utf-8-sig")
     (remote / "changed.png").write_bytes(b"something else")
     (remote / "late.png").unlink()
     words = "data", tmp_path / "set", "--manifest", tmp_path / "list.csv"
