@@ -1,13 +1,11 @@
 """Networks on the ERP grid that enlarge by one scale. Other sizes and projections are resampled from their result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import lru_cache
 
 from torch import Tensor
 
 from spheresr_lib.errors import InputError
-from spheresr_lib.geometry.panorama import Panorama, covering, crop, grown, joined, moved, trimmed
+from spheresr_lib.geometry.panorama import Blocked, Panorama, covering, grown, trimmed
 from spheresr_lib.geometry.resample import Painter, Resized, resample
 from spheresr_lib.models.upscaler import DETAIL_GAIN, Upscaler, emphasised, with_texture
 
@@ -63,23 +61,15 @@ class Enlarged(Panorama):
 
     def __init__(self, model: FixedScale, lr: Panorama) -> None:
         super().__init__(lr.height * model.scale, lr.width * model.scale)
-        self.model, self.lr = model, lr
-        self.base = Resized(with_texture(lr), self.height, self.width)
-        self.block: Callable[[int, int], Tensor] = lru_cache(maxsize=BLOCKS_KEPT)(self._block)
+        self.model, self.base = model, Resized(with_texture(lr), self.height, self.width)
 
-    def _block(self, row: int, col: int) -> Tensor:
-        rows, cols = range(self.height)[row * BLOCK[0] :][: BLOCK[0]], range(self.width)[col * BLOCK[1] :][: BLOCK[1]]
-        return self.model.output_for(self.lr, covering(rows, self.model.scale), covering(cols, self.model.scale))
+        def output_for(rows: range, cols: range) -> Tensor:
+            return model.output_for(lr, covering(rows, model.scale), covering(cols, model.scale))
+
+        self.output = Blocked(output_for, self.height, self.width, BLOCK, BLOCKS_KEPT)
 
     def _inside(self, rows: range, cols: range) -> Tensor:
-        def part(row: int, col: int) -> Tensor:
-            down, across = moved(rows, -row * BLOCK[0]), moved(cols, -col * BLOCK[1])
-            return crop(
-                self.block(row, col), range(max(0, down.start), down.stop), range(max(0, across.start), across.stop)
-            )
-
-        strips = [joined([part(row, col) for col in covering(cols, BLOCK[1])], -1) for row in covering(rows, BLOCK[0])]
-        return self.model.guarded(self.base.read(rows, cols), joined(strips, -2))
+        return self.model.guarded(self.base.read(rows, cols), self.output.read(rows, cols))
 
     def read(self, rows: range, cols: range) -> Tensor:
         return self.folded(self._inside, rows, cols)

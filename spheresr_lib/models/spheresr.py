@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from spheresr_lib.geometry import charts
 from spheresr_lib.geometry.icosphere import Icosphere, Location, Window
-from spheresr_lib.geometry.panorama import Panorama, joined, trimmed
+from spheresr_lib.geometry.panorama import Blocked, Panorama, joined, trimmed
 from spheresr_lib.geometry.projections import Tile
 from spheresr_lib.geometry.resample import Painter, resample, sample
 from spheresr_lib.geometry.sphere import Rays
@@ -23,6 +23,7 @@ from spheresr_lib.models.upscaler import Upscaler, emphasised, with_texture
 
 BLOCK = 128  # cells along each side of the part of a chart that is encoded at once
 BLOCKS_KEPT = 48
+STEM_BLOCK, STEM_BLOCKS_KEPT = (272, 256), 128  # pixels of the stem's output
 CHUNK = 8192  # queries decoded at once
 
 
@@ -77,17 +78,20 @@ class SphereSR(Upscaler):
         """Each residual block's two convolutions."""
         return cast(list[list[FaceConv]], list(self.blocks))
 
-    def lift(self, lr: Panorama, window: Window) -> Tensor:
-        """The input on a window's faces, (batch, 2 * C, rows, cols)."""
-        source = self.stem(emphasised(lr)) if self.stem else emphasised(lr)
-        faces = sample(source, self.mesh(lr.height).faces(window), antialias=False)
+    def source(self, lr: Panorama) -> Panorama:
+        """What the faces are sampled from."""
+        return self.stem(emphasised(lr)) if self.stem else emphasised(lr)
+
+    def lift(self, lr: Panorama, window: Window, source: Panorama | None = None) -> Tensor:
+        """The input on a window's faces, (batch, 2 * C, rows, cols). A caller may pass a `source` that it keeps."""
+        faces = sample(source or self.source(lr), self.mesh(lr.height).faces(window), antialias=False)
         return faces.transpose(1, 2).flatten(1, 2).contiguous(memory_format=torch.channels_last)
 
-    def encode(self, lr: Panorama, windows: list[Window]) -> Tensor:
+    def encode(self, lr: Panorama, windows: list[Window], source: Panorama | None = None) -> Tensor:
         """Features of windows of one size, each with a border of one cell, (batch * windows, 2 * width, ...)."""
         exchange = not self.halo and windows == self.mesh(lr.height).charts()
         pad, lost = (charts.pad, 0) if exchange else (lambda x: x, 1)
-        lifted = [self.lift(lr, window.grown(lost * self.margin)) for window in windows]
+        lifted = [self.lift(lr, window.grown(lost * self.margin), source) for window in windows]
         x = torch.stack(lifted, 1).flatten(0, 1) if len(lifted) > 1 else lifted[0]
         x = start = self.head(pad(x.contiguous(memory_format=torch.channels_last)))
         for first, second in self.pairs():
@@ -108,6 +112,9 @@ class SphereImage:
 
     def __init__(self, model: SphereSR, lr: Panorama) -> None:
         self.model, self.lr, self.base = model, lr, with_texture(lr)
+        # Windows lie aslant on the ERP, so the rectangles behind them overlap several times.
+        source = model.source(lr)
+        self.source = Blocked(source.read, source.height, source.width, STEM_BLOCK, STEM_BLOCKS_KEPT, margin=3)
         coarse, finer = model.mesh(lr.height), model.decoder.refinement
         self.sphere = Icosphere(coarse.level + finer)
         rows, cols = (min(side, max(1, BLOCK >> finer)) if model.halo else side for side in (coarse.n, 2 * coarse.n))
@@ -123,7 +130,7 @@ class SphereImage:
     def _encode(self, *blocks: int) -> tuple[Tensor, Tensor]:
         windows = [self.windows[block] for block in blocks]
         frames = vertex_frames(self.sphere, [window.refined(self.model.decoder.refinement) for window in windows])
-        return self.model.decoder.joint_table(self.model.encode(self.lr, windows), len(windows)), frames
+        return self.model.decoder.joint_table(self.model.encode(self.lr, windows, self.source), len(windows)), frames
 
     def queries(self, rays: Rays) -> tuple[Tensor, Queries]:
         """The table that rays (3, N) need, and the rays tied to its rows."""

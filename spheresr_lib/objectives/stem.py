@@ -14,7 +14,6 @@ from spheresr_lib.geometry.panorama import around, grown
 from spheresr_lib.layers.blocks import Shuffle
 from spheresr_lib.models.fixed_scale import scaled
 from spheresr_lib.models.spheresr import SphereSR
-from spheresr_lib.models.upscaler import emphasised
 from spheresr_lib.objectives.examples import Examples
 from spheresr_lib.objectives.objective import distance
 from spheresr_lib.objectives.planar import Patch
@@ -39,10 +38,9 @@ class StemObjective(SphereObjective):
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
         if rng.random() < self.whole * progress:
             return super().forward(examples, rng, progress)
-        assert self.model.stem
         pair, spot = self.draw(examples, rng, progress)
         rows, cols = (around(int(place), self.square) for place in (spot.y * pair.lr.height, spot.x * pair.lr.width))
-        features = self.model.stem(emphasised(pair.lr)).read(*(grown(scaled(span, 2), 1) for span in (rows, cols)))
+        features = self.model.source(pair.lr).read(*(grown(scaled(span, 2), 1) for span in (rows, cols)))
         patch = Patch(pair, rows, cols)
         image = self.model.compose(patch.at(pair.lr, 4), self.readout(features))
         return distance(image - patch.at(pair.hr, 4), self.loss)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from spheresr_lib import EAC, ERP, CubeMap, DualFisheye, Perspective
 from spheresr_lib.degrade import reduce
 from spheresr_lib.geometry.icosphere import Icosphere
-from spheresr_lib.geometry.panorama import Pixels, trimmed
+from spheresr_lib.geometry.panorama import Blocked, Pixels, trimmed
 from spheresr_lib.geometry.resample import Resized, reproject, sample
 
 
@@ -18,6 +18,15 @@ def batch(array):
 def test_padding_wraps_and_continues_over_the_poles(rng):
     image = rng.random((8, 16, 3))
     assert torch.equal(Pixels(batch(image)).whole(5), batch(oracles.padded(image, 5)))
+
+
+def test_reading_through_blocks_gives_the_same_pixels_and_computes_each_once(rng):
+    source, computed = Pixels(torch.rand(2, 3, 11, 22)), []
+    blocked = Blocked(lambda *spans: computed.append(spans) or source.read(*spans), 11, 22, (4, 5), 99, margin=3)
+    for _ in range(50):
+        rows, cols = (range(*sorted(rng.choice(span, 2, replace=False))) for span in (range(-3, 15), range(-30, 50)))
+        assert torch.equal(blocked.read(rows, cols), source.read(rows, cols))
+    assert sum(len(rows) * len(cols) for rows, cols in computed) == 17 * 22
 
 
 @pytest.mark.parametrize("scale", [1 / 4, 1 / 2, 1.5, 3, 10])
