@@ -13,7 +13,7 @@ from spheresr_lib.geometry.charts import RING
 from spheresr_lib.geometry.panorama import joined
 from spheresr_lib.geometry.sphere import Rays, dot
 
-CACHED = 1 << 19  # activations that the MLP works on at once, so that they stay in a processor's cache
+CACHED = 3 << 19  # activations that the MLP works on at once, so that they stay in a processor's cache
 
 
 class Queries(NamedTuple):
