@@ -7,7 +7,7 @@ from spheresr_lib.models.catalog import CATALOG
 FACTORS = (1, 3 / 4, 1 / 2, 3 / 8, 1 / 4, 3 / 16, 1 / 8, 1 / 16)
 WIDTHS = ("width", "hidden")
 DEPTHS = {"blocks": 2, "depth": 3, "layers": 3}  # the fewest that leave every network its shape
-MIN_STEPS = 2000
+MIN_STEPS = 800
 
 # By scale, the largest factor at which the `small` budget buys `MIN_STEPS` steps. MemNet at x16 misses that at any.
 SMALL: dict[str, dict[int, float]] = {
