@@ -20,7 +20,7 @@ from spheresr_lib.exits import Exits, plans
 from spheresr_lib.geometry.icosphere import Icosphere
 from spheresr_lib.geometry.panorama import Pixels, from_float
 from spheresr_lib.geometry.projections import ERP, Fisheye, Perspective, Projection, Tile
-from spheresr_lib.geometry.resample import reproject
+from spheresr_lib.geometry.resample import assemble, reproject
 from spheresr_lib.geometry.sphere import cross, dot, unit
 from spheresr_lib.models.launet import LAUNet
 from spheresr_lib.models.upscaler import Upscaler
@@ -79,9 +79,10 @@ def score_panorama(model: Upscaler, hr: Tensor, protocol: Protocol = Protocol())
     truth.
     """
     lr, channels = reduce(hr[None], protocol.scale, protocol.reduction), protocol.channels
+    paint = model.painter(Pixels(lr, model.device))  # the views share the network's work
 
     def rendered(view: Projection) -> Tensor:
-        return from_float(model(lr, view)[0], torch.uint8).cpu()
+        return from_float(assemble(view, paint)[0], torch.uint8).cpu()
 
     if protocol.output == "erp":
         _, height, width = hr.shape

@@ -23,6 +23,7 @@ from spheresr_lib.training import WEIGHTS, RunBusyError, train
 from spheresr_lib.weights import checksum, load_model, training_record
 
 RECORD = "run.json"
+VALIDATIONS = 4
 Scores = dict[str, dict[str, float]]  # by image, then by metric
 
 
@@ -85,7 +86,7 @@ class RunCache:
         recipe = replace(run.recipe, teachers=tuple(map(self.recipe, run.teachers)))
         if not run.trials:
             return recipe
-        gains = [self._record(run.name, trial)["curve"][-1]["val_gain"] for trial in run.trials]
+        gains = [self._record(run.name, trial, validations=1)["curve"][-1]["val_gain"] for trial in run.trials]
         return replace(recipe, lr=run.trials[gains.index(max(gains))].lr)
 
     def record(self, run: Run) -> dict[str, Any]:
@@ -150,19 +151,25 @@ class RunCache:
                 time.sleep(min(1, 60 * self._minutes_left()))
             waiting = busy
 
-    def _record(self, name: str, recipe: Recipe) -> dict[str, Any]:
+    def _record(self, name: str, recipe: Recipe, validations: int = VALIDATIONS) -> dict[str, Any]:
         if not (self.folder(recipe) / RECORD).exists():
-            self._model(name, recipe)
+            self._model(name, recipe, validations)
         return read_record(self.folder(recipe) / RECORD)
 
-    def _model(self, name: str, recipe: Recipe) -> Upscaler:
+    def _model(self, name: str, recipe: Recipe, validations: int = VALIDATIONS) -> Upscaler:
         folder = self.folder(recipe)
         if not (folder / WEIGHTS).exists():
             if self.data is None:
                 raise InputError(f"{name} is not trained in {self.root}, and training it needs the pictures")
             teachers = [self._model(name, teacher) for teacher in recipe.teachers]
             record = train(
-                recipe, self.data, folder, minutes=self._minutes_left(), device=self.device, teachers=teachers
+                recipe,
+                self.data,
+                folder,
+                minutes=self._minutes_left(),
+                device=self.device,
+                teachers=teachers,
+                validations=validations,
             )
             if record["step"] < record["steps"]:
                 raise OutOfTimeError

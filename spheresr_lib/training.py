@@ -33,7 +33,6 @@ from spheresr_lib.storage import check_writable
 from spheresr_lib.weights import load_tensors, pick_device, save_model, save_tensors
 
 CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"
-VALIDATIONS = 8  # points on a learning curve
 VALIDATION_IMAGES = 16
 PROBES = 10
 
@@ -50,12 +49,14 @@ def train(
     minutes: float = math.inf,
     device: str | None = None,
     teachers: Sequence[Upscaler] = (),
+    validations: int = 8,
     checkpoint_seconds: float = 60,
     progress: bool | None = None,
 ) -> dict[str, Any]:
     """Train in `folder`, going on from its checkpoint, until the recipe is done or `minutes` have passed.
 
     Returns the run's record. Its `step` equals its `steps` once `weights.safetensors` has been written.
+    Its learning curve has `validations` points.
     Unless `progress` says otherwise, there is a progress bar only on a terminal.
     """
     deadline = time.monotonic() + 60 * minutes
@@ -74,7 +75,7 @@ def train(
         trainer.record |= identity
         if saved:
             trainer.restore(*saved)
-        trainer.run(data, folder, deadline, checkpoint_seconds, progress)
+        trainer.run(data, folder, deadline, validations, checkpoint_seconds, progress)
         agreed(True, trainer.device)  # no process goes on before the files are written
         return trainer.record
 
@@ -142,7 +143,13 @@ class Trainer:
         return float(total)
 
     def run(
-        self, data: Dataset, folder: Path, deadline: float, checkpoint_seconds: float, progress: bool | None
+        self,
+        data: Dataset,
+        folder: Path,
+        deadline: float,
+        validations: int,
+        checkpoint_seconds: float,
+        progress: bool | None,
     ) -> None:
         """Step, validate and save until the recipe is done or the deadline has passed."""
         examples, val = _examples(data["train"], data["train"].fingerprint, self.device), data["val"]
@@ -164,7 +171,7 @@ class Trainer:
                 record["seconds"] += time.monotonic() - started
                 record["cpu_seconds"] += time.process_time() - cpu_started
                 bar.update()
-                if leads and record["step"] * VALIDATIONS % steps < VALIDATIONS:
+                if leads and record["step"] * validations % steps < validations:
                     bar.set_postfix(self._validate(validation))
                 stop = agreed(time.monotonic() >= deadline, self.device)
                 if leads and (stop or time.monotonic() - saved_at >= checkpoint_seconds):

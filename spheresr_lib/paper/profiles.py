@@ -101,7 +101,7 @@ PROFILES = {
     profile.name: profile
     for profile in (
         Profile("smoke", 0, rates=(1e-3, 2e-3), seeds=1),
-        Profile("small", 16, rates=(7e-4, 2e-3, 6e-3), seeds=3),
+        Profile("small", 16, rates=(3e-3, 6e-3, 1.2e-2), seeds=3),
         Profile("paper", None, seeds=3),
     )
 }
