@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import groupby, islice
 from typing import Literal
 
 import numpy as np
@@ -27,6 +28,7 @@ from spheresr_lib.models.upscaler import Upscaler
 
 Output = Literal["erp", "perspective", "fisheye"]
 
+BATCH_PIXELS = 4 * 2048 * 1024
 SEAM_DEGREES = 2
 BANDS = 5  # of latitude, as in LAU-Net's Fig. 3
 
@@ -72,44 +74,52 @@ def near_polar_seams(height: int, width: int) -> Tensor:
 
 @torch.no_grad()
 def score_panorama(model: Upscaler, hr: Tensor, protocol: Protocol = Protocol()) -> dict[str, float]:
-    """One panorama's scores.
+    """One panorama's scores: for other outputs than the ERP, those of `score_views`.
 
     For an ERP: WS-PSNR and WS-SSIM, WS-PSNR near the polar chart seams and away from them, and PSNR by band of latitude
-    from north to south. For other outputs: the mean PSNR and SSIM over `table_views`, against the same views of the
-    truth.
+    from north to south.
     """
-    lr, channels = reduce(hr[None], protocol.scale, protocol.reduction), protocol.channels
-    paint = model.painter(Pixels(lr, model.device))  # the views share the network's work
+    if protocol.output != "erp":
+        return score_views(model, hr[None], protocol)[0]
+    (_, height, width), channels = hr.shape, protocol.channels
+    render = partial(model, reduce(hr[None], protocol.scale, protocol.reduction), ERP(width=width, height=height))
+    output, flops = counted(render) if protocol.exits else (render(), None)
+    image = from_float(output[0], torch.uint8).cpu()
+    weights, near = metrics.latitude_weights(height), near_polar_seams(height, width)
+    scores = {
+        "ws_psnr": metrics.ws_psnr(hr, image, channels),
+        "ws_ssim": metrics.ws_ssim(hr, image, channels),
+        "ws_psnr_seams": metrics.psnr(hr, image, weights * near, channels),
+        "ws_psnr_elsewhere": metrics.psnr(hr, image, weights * ~near, channels),
+    }
+    for band, (truth, part) in enumerate(zip(hr.tensor_split(BANDS, 1), image.tensor_split(BANDS, 1), strict=True)):
+        scores[f"psnr_band{band + 1}"] = metrics.psnr(truth, part, None, channels)
+    return scores if flops is None else scores | {"gigaflops": flops / 1e9}
 
-    def rendered(view: Projection) -> Tensor:
-        return from_float(assemble(view, paint)[0], torch.uint8).cpu()
 
-    if protocol.output == "erp":
-        _, height, width = hr.shape
-        render = partial(rendered, ERP(width=width, height=height))
-        image, flops = counted(render) if protocol.exits else (render(), None)
-        weights, near = metrics.latitude_weights(height), near_polar_seams(height, width)
-        scores = {
-            "ws_psnr": metrics.ws_psnr(hr, image, channels),
-            "ws_ssim": metrics.ws_ssim(hr, image, channels),
-            "ws_psnr_seams": metrics.psnr(hr, image, weights * near, channels),
-            "ws_psnr_elsewhere": metrics.psnr(hr, image, weights * ~near, channels),
-        }
-        for band, (truth, part) in enumerate(zip(hr.tensor_split(BANDS, 1), image.tensor_split(BANDS, 1), strict=True)):
-            scores[f"psnr_band{band + 1}"] = metrics.psnr(truth, part, None, channels)
-        return scores if flops is None else scores | {"gigaflops": flops / 1e9}
-    each = []
-    for view in table_views(protocol.output, hr.shape[1]):
-        pair = from_float(reproject(Pixels(hr[None]), view)[0], torch.uint8), rendered(view), view.visible()
-        each.append((metrics.psnr(*pair, channels), metrics.ssim(*pair, channels)))
-    return dict(zip(("psnr", "ssim"), np.mean(each, axis=0).tolist(), strict=True))
+@torch.no_grad()
+def score_views(model: Upscaler, hr: Tensor, protocol: Protocol) -> list[dict[str, float]]:
+    """For each of a batch of panoramas, the mean PSNR and SSIM over `table_views`, against the truth's same views."""
+    lr = Pixels(reduce(hr, protocol.scale, protocol.reduction), model.device)
+    paint, each = model.painter(lr), []
+    for view in table_views(protocol.output, hr.shape[2]):
+        truths, images = (from_float(x, torch.uint8).cpu() for x in (reproject(Pixels(hr), view), assemble(view, paint)))
+        rest = view.visible(), protocol.channels
+        each.append([(metrics.psnr(*p, *rest), metrics.ssim(*p, *rest)) for p in zip(truths, images, strict=True)])
+    return [{"psnr": psnr, "ssim": ssim} for psnr, ssim in np.mean(each, axis=0).tolist()]
 
 
 def evaluate(model: Upscaler, split: Split, protocol: Protocol = Protocol()) -> Iterator[tuple[str, dict[str, float]]]:
     """Each panorama's name and scores."""
-    if protocol.exits is None:
+    if protocol.exits is None and protocol.output == "erp":
         for path in split.paths:
             yield path.stem, score_panorama(model, split.load(path), protocol)
+        return
+    if protocol.exits is None:
+        # Most of a view's cost is its geometry, which the panoramas of a batch share.
+        for shape, alike in groupby(((path.stem, split.load(path)) for path in split.paths), lambda x: x[1].shape):
+            while batch := dict(islice(alike, max(1, BATCH_PIXELS // shape[1:].numel()))):
+                yield from zip(batch, score_views(model, torch.stack(list(batch.values())), protocol), strict=True)
         return
     if not isinstance(model, LAUNet):
         raise InputError("only LAU-Net has exits")
