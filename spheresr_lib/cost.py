@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TypeVar
 
 import torch
@@ -10,14 +11,20 @@ from torch.utils.flop_counter import FlopCounterMode
 
 T = TypeVar("T")
 
+COUNTING = ContextVar("counting", default=False)  # while true, no fast method may stand in for a convolution
+
 
 def counted(work: Callable[[], T]) -> tuple[T, int]:
     """What `work` returns, and the FLOPs of its convolutions, forward and backward.
 
     With gradients on, every learned layer runs as a convolution, and no resampling does. A multiply-add counts as two.
     """
-    with FlopCounterMode(display=False) as counter:
-        result = work()
+    token = COUNTING.set(True)
+    try:
+        with FlopCounterMode(display=False) as counter:
+            result = work()
+    finally:
+        COUNTING.reset(token)
     return result, sum(n for op, n in counter.get_flop_counts().get("Global", {}).items() if "convolution" in str(op))
 
 

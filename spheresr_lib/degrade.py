@@ -3,6 +3,8 @@
 import math
 from typing import Literal
 
+import numpy as np
+import pyvips
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -10,16 +12,18 @@ from torch import Tensor
 from spheresr_lib.errors import InputError
 from spheresr_lib.geometry.panorama import Filtered, Panorama, Pixels, from_float, to_float
 from spheresr_lib.geometry.projections import ERP, Fisheye
-from spheresr_lib.geometry.resample import Resized, reproject
+from spheresr_lib.geometry.resample import Blur, Resized, reproject
 from spheresr_lib.geometry.sphere import rotation
 
-Reduction = Literal["bicubic", "fisheye", "aliased"]
+Reduction = Literal["bicubic", "fisheye", "aliased", "noisy", "jpeg"]
+
+SIGMA, QUALITY = 5, 75  # of the "noisy" and "jpeg" reductions
 
 # OSRT's two lenses look at the poles. Each spans 225 degrees, and 1.875 times the ERP's height in pixels.
 LENS_FOV, LENS_SIZE = 225, 1.875
 
 
-def reduced(hr: Panorama, height: int, width: int, blur: float = 1) -> Panorama:
+def reduced(hr: Panorama, height: int, width: int, blur: Blur = 1) -> Panorama:
     """The bicubic reduction of the padded ERP, rounded to 8 bits. It is fully antialiased at a `blur` of 1."""
     return Filtered(Resized(hr, height, width, blur), lambda pixels, _: to_float(from_float(pixels, torch.uint8)))
 
@@ -29,13 +33,30 @@ def reduce(hr: Tensor, scale: float, reduction: Reduction = "bicubic") -> Tensor
 
     "bicubic" is the benchmark protocol, "aliased" is the same kernel without antialiasing, and "fisheye" is OSRT's
     (Yu et al., CVPR 2023): the reduction happens in the two fisheye images that a camera would record.
+    "noisy" and "jpeg" spoil the bicubic reduction afterwards.
     """
     if not 1 <= scale <= hr.shape[-2]:
         raise InputError(f"the scale of a reduction must be from 1 to the image's height, not {scale:g}")
     height, width = (round(side / scale) for side in hr.shape[-2:])
     if reduction == "fisheye":
         return from_float(_through_fisheyes(Pixels(hr), ERP(width=width, height=height)), torch.uint8)
-    return from_float(Resized(Pixels(hr), height, width, {"bicubic": 1, "aliased": 0}[reduction]).whole(), torch.uint8)
+    lr = reduced(Pixels(hr), height, width, 0 if reduction == "aliased" else 1).whole()
+    if reduction == "noisy":
+        lr = noisy(lr, SIGMA, np.random.default_rng(0))
+    return from_float(compressed(lr, QUALITY) if reduction == "jpeg" else lr, torch.uint8)
+
+
+def noisy(pixels: Tensor, sigma: float, rng: np.random.Generator, grey: bool = False) -> Tensor:
+    """RGB images with Gaussian noise of `sigma` 8-bit levels, rounded to 8 bits. Grey noise is alike in all channels."""
+    noise = rng.normal(0, sigma / 255, pixels[:, : 1 if grey else 3].shape)
+    return to_float(from_float(pixels + torch.from_numpy(noise).to(pixels), torch.uint8))
+
+
+def compressed(pixels: Tensor, quality: int) -> Tensor:
+    """RGB images after saving as JPEG. Below a quality of 90, the colour is subsampled."""
+    images = (pyvips.Image.new_from_array(x.numpy()) for x in from_float(pixels, torch.uint8).permute(0, 2, 3, 1).cpu())
+    decoded = [pyvips.Image.jpegload_buffer(image.jpegsave_buffer(Q=quality)).numpy() for image in images]
+    return to_float(torch.from_numpy(np.stack(decoded))).permute(0, 3, 1, 2).to(pixels)
 
 
 def _through_fisheyes(hr: Panorama, small: ERP) -> Tensor:

@@ -103,7 +103,9 @@ def score_views(model: Upscaler, hr: Tensor, protocol: Protocol) -> list[dict[st
     lr = Pixels(reduce(hr, protocol.scale, protocol.reduction), model.device)
     paint, each = model.painter(lr), []
     for view in table_views(protocol.output, hr.shape[2]):
-        truths, images = (from_float(x, torch.uint8).cpu() for x in (reproject(Pixels(hr), view), assemble(view, paint)))
+        truths, images = (
+            from_float(x, torch.uint8).cpu() for x in (reproject(Pixels(hr), view), assemble(view, paint))
+        )
         rest = view.visible(), protocol.channels
         each.append([(metrics.psnr(*p, *rest), metrics.ssim(*p, *rest)) for p in zip(truths, images, strict=True)])
     return [{"psnr": psnr, "ssim": ssim} for psnr, ssim in np.mean(each, axis=0).tolist()]

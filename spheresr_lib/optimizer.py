@@ -1,4 +1,4 @@
-"""Adam, with Muon (Jordan et al., 2024) as an option for the hidden weight matrices."""
+"""Adam, with Muon (Jordan et al., 2024) or SOAP (Vyas et al., 2024) as options for the hidden weight matrices."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -45,9 +45,46 @@ class Muon(torch.optim.Optimizer):
                     weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape(weight.shape), alpha=size)
 
 
+class Soap(torch.optim.Optimizer):
+    """Adam in the eigenbases of the gradient's left and right covariances, which are brought up to date now and then."""
+
+    MOMENTUM, MEMORY, EVERY = 0.95, 0.99, 20
+
+    def __init__(self, weights: Iterable[Tensor], lr: float, weight_decay: float = 0) -> None:
+        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        """Update all weights."""
+        for group in self.param_groups:
+            for weight in (weight for weight in group["params"] if weight.grad is not None):
+                update = self._direction(weight.grad.flatten(1), self.state[weight]).view(weight.shape)
+                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
+
+    def _direction(self, gradient: Tensor, state: dict[str, Tensor]) -> Tensor:
+        if not state:
+            state |= {"step": torch.zeros(()), "mean": gradient * 0, "square": gradient * 0}
+        step = int(state["step"].add_(1))
+        for axis, (side, g) in enumerate((("left", gradient), ("right", gradient.T))):
+            if step == 1:
+                state[f"{side}_covariance"] = g @ g.T
+                state[side] = torch.linalg.eigh(g.double() @ g.double().T)[1].flip(1).to(g).contiguous()
+            covariance = state[f"{side}_covariance"].addmm_(g, g.T, beta=self.MEMORY, alpha=1 - self.MEMORY)
+            if 1 < step <= 10 or step % self.EVERY == 0:  # one step of power iteration, largest eigenvalue first
+                product = covariance @ state[side]
+                order = (product * state[side]).sum(0).argsort(descending=True)
+                state["square"] = state["square"].index_select(axis, order)
+                state[side] = torch.linalg.qr(product[:, order])[0].contiguous()
+        state["mean"].lerp_(gradient, 1 - self.MOMENTUM)
+        turned, mean = state["left"].T @ torch.stack([gradient, state["mean"]]) @ state["right"]
+        square = state["square"].lerp_(turned.square(), 1 - self.MEMORY) / (1 - self.MEMORY**step)
+        return state["left"] @ (mean / (1 - self.MOMENTUM**step) / (square.sqrt() + 1e-9)) @ state["right"].T
+
+
 def optimizers(kind: str, weights: list[Tensor], lr: float, weight_decay: float = 0) -> list[torch.optim.Optimizer]:
-    """ "adam" for all weights, or "muon" for the matrices that neither read nor write colours and Adam for the rest."""
-    use_muon = {"adam": False, "muon": True}[kind]
-    hidden = {weight for weight in weights if use_muon and weight.ndim > 1 and min(weight.shape[:2]) >= 8}
+    """Adam for all weights; or "muon" or "soap" for the matrices with 8 or more channels each way, and Adam for the rest."""
+    hidden = {weight for weight in weights if kind != "adam" and weight.ndim > 1 and min(weight.shape[:2]) >= 8}
     result: list[torch.optim.Optimizer] = [torch.optim.Adam([w for w in weights if w not in hidden], lr, foreach=True)]
-    return result + ([Muon([w for w in weights if w in hidden], lr, weight_decay)] if hidden else [])
+    if hidden:
+        result.append({"muon": Muon, "soap": Soap}[kind]([w for w in weights if w in hidden], lr, weight_decay))
+    return result

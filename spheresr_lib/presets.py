@@ -2,7 +2,10 @@
 
 from spheresr_lib.recipe import Recipe
 
+FAST_BICUBIC = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
+
 PRESETS = {
+    "fast-bicubic": FAST_BICUBIC,
     "spheresr": Recipe(
         model="spheresr",
         options={

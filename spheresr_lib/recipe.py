@@ -31,7 +31,7 @@ class Recipe:
     steps: int | None = None
     teraflops: float | None = None
     draws: int = 1
-    optimizer: Literal["adam", "muon"] = "muon"
+    optimizer: Literal["adam", "muon", "soap"] = "muon"
     lr: float = 2e-3
     weight_decay: float = 0
     schedule: Literal["linear", "step", "stairs"] = "linear"

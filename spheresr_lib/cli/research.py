@@ -94,7 +94,9 @@ def evaluate(
         list[str] | None, Option(metavar="NAME", help="May be repeated. [default: the test splits]")
     ] = None,
     scale: Annotated[list[float] | None, Option(min=1, help="May be repeated. [default: 8]")] = None,
-    reduction: Annotated[Literal["bicubic", "fisheye", "aliased"], Option(help="How inputs are made.")] = "bicubic",
+    reduction: Annotated[
+        Literal["bicubic", "fisheye", "aliased", "noisy", "jpeg"], Option(help="How inputs are made.")
+    ] = "bicubic",
     channels: ChannelsName = "luma",
     to: Annotated[Literal["erp", "perspective", "fisheye"], Option(help="The projection that is scored.")] = "erp",
     exits: Annotated[bool, Option("--exits", help="Score LAU-Net under each exit policy, and count its work.")] = False,

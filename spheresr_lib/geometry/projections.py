@@ -114,12 +114,12 @@ class Tile:
     cols: range
 
     def split(self, size: int) -> Iterator["Tile"]:
-        """Halve the longer side, at a multiple of `size`, until no side is longer than `size`."""
+        """Cut the longer side, at `size` times a power of two, until no side is longer than `size`."""
         axis, span = ("rows", self.rows) if len(self.rows) >= len(self.cols) else ("cols", self.cols)
         if len(span) <= size:
             yield self
             return
-        middle = size * math.ceil(len(span) / size / 2)
+        middle = size << ((len(span) - 1) // size).bit_length() - 1
         for half in (span[:middle], span[middle:]):
             yield from (replace(self, rows=half) if axis == "rows" else replace(self, cols=half)).split(size)
 

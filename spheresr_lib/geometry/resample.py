@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
@@ -13,9 +14,11 @@ from spheresr_lib.geometry.projections import ERP, Projection, Tile
 from spheresr_lib.geometry.sphere import Rays, to_lonlat
 
 Painter = Callable[[Tile], Tensor]
+Blur = float | tuple[float, float]  # one width, or one down and one across
 
 TAPS_AT_ONCE = 1 << 21
 TILE = 256
+READ_SIDE, BAND = 2048, 64  # of a resize: pixels a side that are read at once, and that one dense product makes
 REACHES = torch.tensor([size << shift for shift in range(20) for size in (2, 3)], dtype=torch.int32)
 
 
@@ -29,28 +32,42 @@ def cubic(distance: Tensor) -> Tensor:
 class Resized(Panorama):
     """A panorama at another size. `blur` widens the kernel; below 1, a reduction aliases."""
 
-    def __init__(self, source: Panorama, height: int, width: int, blur: float = 1) -> None:
+    def __init__(self, source: Panorama, height: int, width: int, blur: Blur = 1) -> None:
         super().__init__(height, width)
-        self.source, self.blur = source, blur
+        self.source, self.blur = source, blur if isinstance(blur, tuple) else (blur, blur)
+        self.steps = source.height / height, source.width / width
 
     def read(self, rows: range, cols: range) -> Tensor:
-        if (self.height, self.width, self.blur) == (self.source.height, self.source.width, 1):
+        if self.steps == self.blur == (1, 1):
             return self.source.read(rows, cols)
-        # The weights are dense matrices, so large reads go piece by piece.
-        if len(rows) > TILE:
-            return joined([self.read(rows[i : i + TILE], cols) for i in range(0, len(rows), TILE)], dim=-2)
-        if len(cols) > TILE:
-            return joined([self.read(rows, cols[i : i + TILE]) for i in range(0, len(cols), TILE)], dim=-1)
-        source_rows, down = self._weights(rows, self.source.height / self.height)
-        source_cols, across = self._weights(cols, self.source.width / self.width)
-        pixels = self.source.read(source_rows, source_cols)
+        tall, wide = (max(1, int(READ_SIDE / max(1, step))) for step in self.steps)
+        if len(rows) > tall:
+            return joined([self.read(rows[i : i + tall], cols) for i in range(0, len(rows), tall)], dim=-2)
+        if len(cols) > wide:
+            return joined([self.read(rows, cols[i : i + wide]) for i in range(0, len(cols), wide)], dim=-1)
+        (top, down), (left, across) = map(_bands, (rows, cols), self.steps, self.blur)
+        pixels = self.source.read(top, left).contiguous()
         with torch.autocast(pixels.device.type, enabled=False):
-            return down.to(pixels) @ pixels @ across.to(pixels).T
+            pixels = joined([pixels[..., taps] @ weights.to(pixels).T for taps, weights in across], dim=-1)
+            return joined([weights.to(pixels) @ pixels[..., taps, :] for taps, weights in down], dim=-2)
 
-    def _weights(self, span: range, step: float) -> tuple[range, Tensor]:
-        stretch = max(1, max(1, step) * self.blur)
-        centres = (torch.arange(span.start, span.stop, dtype=torch.float64) + 0.5) * step - 0.5
-        taps = range(math.floor(centres[0] - 2 * stretch) + 1, math.ceil(centres[-1] + 2 * stretch))
+
+def _bands(span: range, step: float, blur: float) -> tuple[range, list[tuple[slice, Tensor]]]:
+    """The source pixels behind a span, and for each `BAND` of it, which of them it takes and with what weights."""
+    stretch, bands = max(1, max(1, step) * blur), []
+    for first in span[::BAND]:
+        whole, part = divmod((first + 0.5) * step - 0.5, 1)
+        taps, weights = _band(part, min(BAND, span.stop - first), step, stretch)
+        bands.append((moved(taps, int(whole)), weights))
+    start = bands[0][0].start
+    return range(start, bands[-1][0].stop), [(slice(t.start - start, t.stop - start), w) for t, w in bands]
+
+
+@lru_cache(maxsize=256)
+def _band(first: float, count: int, step: float, stretch: float) -> tuple[range, Tensor]:
+    with torch.inference_mode(False):  # what is cached must serve later training too
+        centres = first + torch.arange(count, dtype=torch.float64) * step
+        taps = range(math.floor(first - 2 * stretch) + 1, math.ceil(centres[-1] + 2 * stretch))
         weights = cubic((torch.arange(taps.start, taps.stop) - centres[:, None]) / stretch)
         return taps, weights / weights.sum(1, keepdim=True)
 
@@ -139,10 +156,14 @@ def _gather(table: Tensor, stride: int, reach_x: int, reach_y: int, columns: lis
     return joined(parts, dim=0)
 
 
+def is_resize(view: Projection) -> bool:
+    """Whether a view's pixels line up with an ERP's rows and columns."""
+    return isinstance(view, ERP) and not any(view.turn)
+
+
 def resample(panorama: Panorama, tile: Tile) -> Tensor:
     """One tile of any view of a panorama, (batch, channels, rows, cols)."""
-    view = tile.view
-    if isinstance(view, ERP) and not any(view.turn):
+    if is_resize(tile.view):
         top, left, height, width = map(round, tile.panel.box)
         return Resized(panorama, height, width).read(moved(tile.rows, -top), moved(tile.cols, -left))
     return sample(panorama, tile.rays())

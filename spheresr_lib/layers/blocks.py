@@ -1,7 +1,11 @@
 """Planar building blocks that several networks share."""
 
+from functools import cache
+
 import torch
 from torch import Tensor, nn
+
+from spheresr_lib.geometry.resample import cubic
 
 
 def conv(channels_in: int, channels_out: int, size: int = 3) -> nn.Conv2d:
@@ -98,3 +102,10 @@ def bilinear_deconv() -> nn.ConvTranspose2d:
     layer, taps = nn.ConvTranspose2d(3, 3, 4, 2, 1), torch.tensor([0.25, 0.75, 0.75, 0.25])
     layer.load_state_dict({"weight": torch.eye(3)[..., None, None] * taps.outer(taps), "bias": torch.zeros(3)})
     return layer
+
+
+@cache
+def bicubic_kernel(scale: int) -> Tensor:
+    """The 5 x 5 convolution of RGB that, followed by `Shuffle`, is bicubic enlargement."""
+    taps = cubic(torch.arange(-2, 3) - ((torch.arange(scale) + 0.5) / scale - 0.5)[:, None])
+    return torch.einsum("ry,cx,oi->rcoiyx", taps, taps, torch.eye(3)).flatten(0, 2)

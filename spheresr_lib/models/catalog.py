@@ -19,12 +19,14 @@ from spheresr_lib.models.baselines import (
     ss360,
     vdsr,
 )
+from spheresr_lib.models.fast import Fast
 from spheresr_lib.models.launet import LAUNet
 from spheresr_lib.models.spheresr import SphereSR
 from spheresr_lib.models.upscaler import Architecture, Upscaler
 
 CATALOG: dict[str, Callable[..., Upscaler]] = {
     "bicubic": Upscaler,
+    "fast": Fast,
     "spheresr": SphereSR,
     "launet": LAUNet,
     "srcnn": srcnn.SRCNN,

@@ -10,8 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from spheresr_lib.degrade import reduced
-from spheresr_lib.geometry.panorama import Panorama, Pixels, Remembered, from_float, moved
-from spheresr_lib.geometry.resample import Resized
+from spheresr_lib.geometry.panorama import Panorama, Pixels, Remembered, around, from_float, moved
+from spheresr_lib.geometry.resample import Blur, Resized
 from spheresr_lib.geometry.sphere import from_lonlat
 
 ZONES = (16, 32)  # rows and columns of the map of where each panorama has detail
@@ -29,6 +29,10 @@ class Spot(NamedTuple):
 
     y: float
     x: float
+
+    def square(self, panorama: Panorama, side: int) -> tuple[range, range]:
+        """The rows and columns of a square of a panorama's pixels about this place."""
+        return around(int(self.y * panorama.height), side), around(int(self.x * panorama.width), side)
 
     def direction(self) -> Tensor:
         """The same place as a direction, (3, 1)."""
@@ -79,7 +83,7 @@ class Examples:
         lr_height: int,
         hr_height: int,
         spot: Spot | None = None,
-        blur: float = 1,
+        blur: Blur = 1,
     ) -> Pair:
         """Random panoramas, each turned about the vertical, perhaps mirrored either way, with its channels shuffled.
 

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from spheresr_lib.geometry.panorama import around, grown, trimmed
+from spheresr_lib.geometry.panorama import grown, trimmed
 from spheresr_lib.layers.bands import band_latitudes, band_of
 from spheresr_lib.metrics import latitude_weights
 from spheresr_lib.models.launet import LAUNet
@@ -53,9 +53,7 @@ class LatitudeObjective(Objective):
         spot, exiting = examples.spot(rng), progress >= self.first_stage
         strips = exiting or not self.squares
         pair = examples.draw(rng, self.batch if strips else self.squares, height, height * model.scale, spot)
-        rows, cols = (
-            grown(around(int(place), self.patch), -BORDER) for place in (spot.y * height, spot.x * pair.lr.width)
-        )
+        rows, cols = spot.square(pair.lr, self.patch - 2 * BORDER)
         patch = Patch(pair, range(height) if strips else rows, cols)
         pair.lr.read(grown(patch.rows, BORDER + 3), grown(cols, BORDER + 3))  # computed once
         padded = model.pyramid(model.input_for(pair.lr, grown(patch.rows, BORDER), grown(cols, BORDER)))

@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from spheresr_lib.errors import InputError
-from spheresr_lib.geometry.panorama import around, grown
+from spheresr_lib.geometry.panorama import grown
 from spheresr_lib.layers.blocks import Shuffle
 from spheresr_lib.models.fixed_scale import scaled
 from spheresr_lib.models.spheresr import SphereSR
@@ -39,7 +39,7 @@ class StemObjective(SphereObjective):
         if rng.random() < self.whole * progress:
             return super().forward(examples, rng, progress)
         pair, spot = self.draw(examples, rng, progress)
-        rows, cols = (around(int(place), self.square) for place in (spot.y * pair.lr.height, spot.x * pair.lr.width))
+        rows, cols = spot.square(pair.lr, self.square)
         features = self.model.source(pair.lr).read(*(grown(scaled(span, 2), 1) for span in (rows, cols)))
         patch = Patch(pair, rows, cols)
         image = self.model.compose(patch.at(pair.lr, 4), self.readout(features))

@@ -1,0 +1,114 @@
+"""Our own network: gated convolutions on the ERP grid, which enlarge by 4. Any view is resampled from their result."""
+
+import math
+from dataclasses import replace
+from functools import lru_cache
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from spheresr_lib.geometry.panorama import Blocked, Filtered, Panorama, trimmed
+from spheresr_lib.geometry.projections import Projection, Tile
+from spheresr_lib.geometry.resample import TILE, Painter, is_resize, resample
+from spheresr_lib.layers.blocks import Shuffle, bicubic_kernel
+from spheresr_lib.layers.winograd import wide_conv
+from spheresr_lib.models.upscaler import DETAIL_GAIN, Upscaler
+
+SCALE = 4
+LOOK = 3  # input pixels on each side that the local mean and contrast take in
+FAINT = 1 / 255  # contrast below this is not amplified further, and gets ever less added to it
+BLOCK, BLOCKS_KEPT = (128, 256), 64  # input pixels that are computed at once, for views that turn or bend
+YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
+
+
+class Fast(Upscaler):
+    """Each block is a 3 x 3 convolution to twice the width, a gated linear unit, and a 1 x 1 convolution back.
+
+    Args:
+        normalised: Whether the input's detail is divided by its local contrast, and the output multiplied by it, so
+            that one set of filters serves faint and strong edges alike.
+    """
+
+    def __init__(self, width: int = 48, blocks: int = 7, normalised: bool = True) -> None:
+        super().__init__()
+        self.normalised, self.margin = normalised, LOOK + blocks + 2
+        self.first = nn.Conv2d(9, width, 3)
+        self.spatial = nn.ModuleList(nn.Conv2d(width, 2 * width, 3) for _ in range(blocks))
+        self.mixing = nn.ModuleList(nn.Conv2d(width, width, 1) for _ in range(blocks))
+        self.last = nn.Conv2d(width, 3 * SCALE**2, 3)
+        self.last.load_state_dict({"weight": self.last.weight / 10, "bias": self.last.bias * 0})
+
+    def inputs(self, pixels: Tensor, cos_lat: Tensor) -> tuple[Tensor, Tensor]:
+        """The network's nine planes, and the factor on its output, for all but `LOOK` pixels on each side.
+
+        The planes are YCbCr detail and mean, the contrast, and a pixel's width and height on the sphere.
+        """
+        colour = (YCBCR.to(pixels) @ pixels.flatten(2)).view(pixels.shape)
+        mean = _box(colour)
+        detail = trimmed(colour, 1) - mean
+        energy = _box(_box(detail.square().sum(1, keepdim=True)))
+        contrast = (energy + FAINT**2).sqrt()
+        factor, ones = energy / contrast, torch.ones_like(energy)
+        if not self.normalised:
+            factor, contrast = factor / contrast / DETAIL_GAIN, ones / DETAIL_GAIN
+        mean = trimmed(mean, 2) - mean.new_tensor([0.5, 0, 0])[:, None, None]
+        planes = trimmed(detail, 2) / contrast, mean, (contrast * 40).log() / 2, ones * cos_lat - 0.8, ones - 0.8
+        return torch.cat(planes, dim=1).contiguous(memory_format=torch.channels_last), factor
+
+    def network(self, x: Tensor, padding: int) -> Tensor:
+        """The planes to YCbCr detail for each input pixel's 4 x 4 output pixels."""
+
+        def conv(layer: nn.Module, x: Tensor) -> Tensor:
+            return wide_conv(F.pad(x, [padding] * 4) if padding else x, *layer.parameters())
+
+        x = F.conv2d(x, self.first.weight, self.first.bias, padding=padding)
+        for spatial, mixing in zip(self.spatial, self.mixing, strict=True):
+            gated = F.glu(conv(spatial, x).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+            x = mixing(gated).add_(trimmed(x, 1 - padding))
+        return conv(self.last, x)
+
+    def enlarge(self, pixels: Tensor, cos_lat: Tensor, padding: int = 0) -> Tensor:
+        """RGB at x4, for all but `margin` pixels on each side; with a `padding` of 1, for all but `LOOK`."""
+        edge = LOOK if padding else self.margin
+        with torch.autocast(pixels.device.type, enabled=False):
+            x, factor = self.inputs(pixels, cos_lat[..., LOOK:-LOOK, :].to(pixels))
+        output = self.network(x, padding)
+        with torch.autocast(pixels.device.type, enabled=False):
+            to_rgb = torch.kron(torch.eye(SCALE**2), YCBCR.inverse().contiguous())[..., None, None]
+            near = trimmed(pixels, edge - 2).contiguous(memory_format=torch.channels_last)
+            bicubic = F.conv2d(near, bicubic_kernel(SCALE).to(near))
+            detail = F.conv2d(output.to(near), to_rgb.to(near))
+            return Shuffle(SCALE)(bicubic.addcmul_(detail, trimmed(factor, edge - LOOK)))
+
+    def painter(self, lr: Panorama) -> Painter:
+        enlarged = Filtered(lr, lambda x, rows: self.enlarge(x, cos_latitudes(rows, lr.height)), self.margin, SCALE)
+        size = BLOCK[0] * SCALE, BLOCK[1] * SCALE
+        shared = Blocked(enlarged.read, enlarged.height, enlarged.width, size, BLOCKS_KEPT)
+
+        @lru_cache(maxsize=1)
+        def resized(view: Projection) -> Panorama:
+            # Blocks of whole tiles, each with its own margin, so that none is needed twice however large the picture.
+            (whole,) = view.tiles()
+            side = TILE << min(3, max(0, round(math.log2(whole.panel.box[2] / lr.height))))
+
+            def paint(rows: range, cols: range) -> Tensor:
+                return resample(enlarged, replace(whole, rows=rows, cols=cols))
+
+            return Blocked(paint, view.height, view.width, (side, side), kept=2)
+
+        def paint(tile: Tile) -> Tensor:
+            return resized(tile.view).read(tile.rows, tile.cols) if is_resize(tile.view) else resample(shared, tile)
+
+        return paint
+
+
+def cos_latitudes(rows: range, height: int) -> Tensor:
+    """The cosine of the latitude of some rows of a padded ERP, (rows, 1)."""
+    return ((torch.arange(rows.start, rows.stop) + 0.5) * (math.pi / height)).sin().abs()[:, None]
+
+
+def _box(x: Tensor) -> Tensor:
+    """The mean of each 3 x 3 square. On a few planes this is far quicker than `avg_pool2d`."""
+    x = (x[..., :-2] + x[..., 1:-1]).add_(x[..., 2:])
+    return (x[..., :-2, :] + x[..., 1:-1, :]).add_(x[..., 2:, :]).div_(9)
