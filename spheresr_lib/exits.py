@@ -1,10 +1,13 @@
 """LAU-Net's learned exits, and the policies that it is compared with."""
 
+from bisect import bisect_left
+from functools import partial
 from typing import Literal
 
 import torch
 from torch import Tensor
 
+from spheresr_lib.cost import counted
 from spheresr_lib.geometry.panorama import Pixels
 from spheresr_lib.layers.bands import band_latitudes
 from spheresr_lib.models.launet import LAUNet
@@ -21,15 +24,39 @@ def learned_depths(model: LAUNet, lr: Tensor) -> Tensor:
 def plans(model: LAUNet, inputs: list[Tensor], exits: Exits) -> list[Tensor | None]:
     """A value of `LAUNet.plan` for each input.
 
-    "random" deals the learned policy's depths out anew, over all bands of all inputs. "latitude" gives the smallest of
-    them to the bands nearest the poles, alike for every input. So both do about the learned policy's work.
+    The blind policies put all bands of all inputs in an order, at random or from the poles to the equator, and deal
+    the learned depths out along it, smallest first. Scattered exits save less than neighbouring ones, so the deal is
+    shifted until the work is the learned policy's.
     """
     if exits == "learned":
         return [None] * len(inputs)
     if exits == "off":
         return [torch.full((model.bands,), model.doublings)] * len(inputs)
-    depths = torch.cat([learned_depths(model, lr) for lr in inputs])
-    if exits == "random":
-        return list(depths[torch.randperm(len(depths), generator=torch.Generator().manual_seed(0))].split(model.bands))
-    quantiles = depths.sort().values[len(inputs) // 2 :: len(inputs)]
-    return [quantiles[band_latitudes(model.bands).cos().argsort(stable=True).argsort()]] * len(inputs)
+    learned, costs = torch.cat([learned_depths(model, lr) for lr in inputs]), level_costs(model)
+    count, ranked = len(learned), learned.sort().values
+    chance = torch.rand(count, generator=torch.Generator().manual_seed(0))
+    key = chance if exits == "random" else band_latitudes(model.bands).cos().repeat(len(inputs)) + chance * 1e-3
+    place = key.argsort().argsort()
+
+    def dealt(shift: int) -> Tensor:
+        return ranked[(place + shift).clamp(0, count - 1)]
+
+    def work(depths: Tensor) -> int:
+        pairs = zip(inputs, depths.split(model.bands), strict=True)
+        return sum(lr.shape[2] * int(model.rows_computed(plan, lr.shape[1]) @ costs) for lr, plan in pairs)
+
+    shifts = range(-count, count)
+    return list(
+        dealt(shifts[bisect_left(shifts, work(learned), key=lambda shift: work(dealt(shift)))]).split(model.bands)
+    )
+
+
+@torch.no_grad()
+def level_costs(model: LAUNet) -> Tensor:
+    """Each level's FLOPs for a small square of the input."""
+    image = torch.zeros(1, 3, 8, 8, device=model.device)
+    state, costs = (model.head(image), image), []
+    for level in model.levels:
+        state, flops = counted(partial(level, *state))
+        costs.append(flops)
+    return torch.tensor(costs)

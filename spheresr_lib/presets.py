@@ -1,10 +1,22 @@
 """The recipes that `spheresr train` knows by name: those of the shipped weights, and the papers' own."""
 
+from dataclasses import replace
+
 from spheresr_lib.recipe import Recipe
 
 FAST_BICUBIC = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
+LAUNET_PYRAMID = Recipe(
+    model="launet",
+    options={"width": 64, "blocks": 5, "depth": 2, "growth": 32, "taper": 0.25},
+    objective="latitude",
+    sampling={"patch": 24, "batch": 2, "squares": 6, "loss": "rmse", "first_stage": 0.85, "alpha": 1.5},
+    steps=17000,
+    lr=1.5e-3,
+    weight_decay=0.05,
+)
 
 PRESETS = {
+    "fast": replace(FAST_BICUBIC, sampling={"mixed": True}, teachers=(FAST_BICUBIC,), steps=11000, seed=1),
     "fast-bicubic": FAST_BICUBIC,
     "spheresr": Recipe(
         model="spheresr",
@@ -39,13 +51,13 @@ PRESETS = {
     "spheresr-paper": Recipe(
         model="spheresr", objective="sphere", steps=500 * 750, optimizer="adam", lr=1e-4, schedule="step"
     ),
-    "launet": Recipe(
-        model="launet",
-        options={"width": 64, "blocks": 5, "depth": 2, "growth": 32, "taper": 0.25},
-        objective="latitude",
-        sampling={"patch": 24, "batch": 2, "squares": 6, "loss": "rmse", "first_stage": 0.85, "alpha": 1.5},
-        steps=17000,
-        lr=1.5e-3,
-        weight_decay=0.05,
+    # New evaluators on the finished pyramid: those that grew up with it seldom dare an exit.
+    "launet": replace(
+        LAUNET_PYRAMID,
+        objective="policy",
+        sampling={"patch": 24, "batch": 1, "alpha": 3},
+        teachers=(LAUNET_PYRAMID,),
+        steps=2000,
+        lr=6e-3,
     ),
 }

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from spheresr_lib.errors import InputError
@@ -56,6 +56,10 @@ class Recipe:
                 return 1 if progress < 0.8 else 0.1
             case "stairs":
                 return 0.1 ** int(3 * progress)
+
+    def changed(self, **changes: Any) -> "Recipe":
+        """This recipe with some fields replaced, in its teachers' recipes too."""
+        return replace(self, teachers=tuple(teacher.changed(**changes) for teacher in self.teachers), **changes)
 
     def described(self) -> dict[str, Any]:
         """The recipe as plain JSON values."""

@@ -30,7 +30,7 @@ from spheresr_lib.optimizer import optimizers
 from spheresr_lib.provenance import environment
 from spheresr_lib.recipe import Recipe
 from spheresr_lib.storage import check_writable
-from spheresr_lib.weights import load_tensors, pick_device, save_model, save_tensors
+from spheresr_lib.weights import load_model, load_tensors, pick_device, save_model, save_tensors
 
 CHECKPOINT, WEIGHTS = "checkpoint.safetensors", "weights.safetensors"
 VALIDATION_IMAGES = 16
@@ -56,6 +56,7 @@ def train(
     """Train in `folder`, going on from its checkpoint, until the recipe is done or `minutes` have passed.
 
     Returns the run's record. Its `step` equals its `steps` once `weights.safetensors` has been written.
+    Unless finished `teachers` are given, the recipe's are trained first, in folders within this one.
     Its learning curve has `validations` points.
     Unless `progress` says otherwise, there is a progress bar only on a terminal.
     """
@@ -71,6 +72,12 @@ def train(
         if (folder / WEIGHTS).exists():
             return _read(folder / WEIGHTS, identity)[1]
         saved = _read(folder / CHECKPOINT, identity) if (folder / CHECKPOINT).exists() else None
+        for number, earlier in enumerate(recipe.teachers[len(teachers) :], start=1):
+            place, left = folder / f"teacher{number}", (deadline - time.monotonic()) / 60
+            record = train(earlier, data, place, minutes=left, device=device, progress=progress)
+            if record["step"] < record["steps"]:
+                return record
+            teachers = [*teachers, load_model(place / WEIGHTS, device)]
         trainer = Trainer(recipe, teachers, pick_device(device))
         trainer.record |= identity
         if saved:

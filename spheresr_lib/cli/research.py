@@ -2,7 +2,6 @@
 
 import logging
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -40,7 +39,7 @@ def data(
 
 def train(
     name: Annotated[
-        str, Argument(help="spheresr, launet, spheresr-paper, a baseline, or a run of --profile.")
+        str, Argument(help="A shipped model, spheresr-paper, a baseline, or a run of --profile.")
     ] = "spheresr",
     data: Data = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: runs/NAME, or runs/PROFILE]")] = None,
@@ -76,7 +75,7 @@ def train(
             except OutOfTimeError:
                 message = f"{name} is saved, unfinished; run the same command to go on"
         else:
-            recipe = replace(recipe_named(name), **changes, **({"teraflops": None} if steps else {}))  # type: ignore[arg-type]
+            recipe = recipe_named(name).changed(**changes, **({"teraflops": None} if steps else {}))
             folder = out or Path("runs") / name
             record = training.train(recipe, Dataset(data), folder, minutes=minutes, device=device)
             message = f"saved at step {record['step']} of {record['steps']}; run the same command to go on"
@@ -88,7 +87,7 @@ def train(
 
 
 def evaluate(
-    model: Annotated[list[str] | None, Option(metavar="NAME|FILE", help="May be repeated. [default: spheresr]")] = None,
+    model: Annotated[list[str] | None, Option(metavar="NAME|FILE", help="May be repeated. [default: fast]")] = None,
     data: Data = None,
     split: Annotated[
         list[str] | None, Option(metavar="NAME", help="May be repeated. [default: the test splits]")

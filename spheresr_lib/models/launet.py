@@ -143,10 +143,19 @@ class LAUNet(FixedScale):
                 break
         return Trace(output, depths)
 
+    def rows_computed(self, plan: Tensor, height: int) -> Tensor:
+        """How many input rows of a whole panorama each level computes under a plan."""
+        shares = band_shares(scaled(grown(range(height), self.margin), self.scale), height * self.scale, self.bands)
+        return torch.stack([self._needed(shares[plan > j]).sum() for j in range(self.doublings)])
+
+    def _needed(self, shares: Tensor) -> Tensor:
+        """Which input rows the bands with these shares need."""
+        needed = F.max_pool1d(shares.sum(0)[None], self.scale)
+        return F.max_pool1d(needed, 2 * CONTEXT + 1, stride=1, padding=CONTEXT)[0] > 0
+
     def _cut(self, pieces: list, shares: Tensor, level: int, which: slice) -> list[tuple[range, list[Tensor]]]:
         """The parts of `pieces` that bands with these shares need."""
-        needed = F.max_pool1d(shares.sum(0)[None], self.scale)
-        needed = F.max_pool1d(needed, 2 * CONTEXT + 1, stride=1, padding=CONTEXT)[0] > 0
+        needed = self._needed(shares)
         return [
             (span[run.start : run.stop], [part[:, :, run.start << level : run.stop << level] for part in parts[which]])
             for span, *parts in pieces

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from spheresr_lib.errors import InputError
 from spheresr_lib.evaluation import Protocol
 from spheresr_lib.exits import Exits
-from spheresr_lib.paper.profiles import TRIAL_SHARE, Profile, level_option
+from spheresr_lib.paper.profiles import Profile, level_option
 from spheresr_lib.runs import Run
 
 BASELINES = ("srcnn", "vdsr", "lapsrn", "memnet", "msrn", "edsr", "d-dbpn", "rcan", "ebrn", "360-ss")
@@ -23,6 +23,7 @@ IN_VIEWS = (
     "spheresr-no-sliif",
 )  # SphereSR's Table 2
 ALPHAS = (0.1, 0.5, 2, 8, 32)
+POLICY_SHARE = 1 / 4  # of the budget, for the evaluators of each alpha
 
 
 def declared(profile: Profile) -> dict[str, Run]:
@@ -110,8 +111,8 @@ def _alpha_sweep(profile: Profile) -> Iterator[Run]:
         recipe,
         objective="policy",
         sampling={name: recipe.sampling[name] for name in ("patch", "batch")},
-        steps=recipe.steps and max(1, round(recipe.steps * TRIAL_SHARE)),
-        teraflops=recipe.teraflops and recipe.teraflops * TRIAL_SHARE,
+        steps=recipe.steps and max(1, round(recipe.steps * POLICY_SHARE)),
+        teraflops=recipe.teraflops and recipe.teraflops * POLICY_SHARE,
     )
     for alpha in ALPHAS:
         yield _variant(Run("", recipe, protocols, (trained,)), f"alpha{alpha:g}", {"alpha": alpha})

@@ -81,12 +81,19 @@ def test_reinforce_learns_to_exit_only_when_it_pays(alpha, depth, photograph):
     assert torch.equal(model.head.weight, trained.head.weight)
 
 
-def test_the_blind_policies_deal_out_the_learned_depths():
-    model, inputs = build("launet", **SIZE), [torch.rand(3, 24, 48)] * 2
+@torch.no_grad()
+def test_the_blind_policies_do_the_learned_policys_work():
+    model, inputs = build("launet", **SIZE), [torch.rand(3, 48, 16)] * 4
     torch.nn.init.normal_(model.evaluators.readout)
     learned = learned_depths(model, inputs[0])
     assert len(learned.unique()) > 1
-    for exits in ("random", "latitude"):
-        assert torch.equal(torch.cat(plans(model, inputs, exits)).sort().values, learned.repeat(2).sort().values)
-    fixed = plans(model, inputs, "latitude")[0]
+
+    def work(depths):
+        return sum(counted(lambda: learned_depths(model, inputs[0]))[1] for model.plan in depths)
+
+    blind = {exits: plans(model, inputs, exits) for exits in ("random", "latitude", "off")}
+    assert work(blind["random"]) == pytest.approx(work([learned] * 4), rel=0.04)
+    assert work(blind["latitude"]) == pytest.approx(work([learned] * 4), rel=0.04)
+    assert work(blind["off"]) > 1.2 * work([learned] * 4)
+    fixed = blind["latitude"][0]
     assert fixed[:6].diff().min() >= 0 >= fixed[6:].diff().max()
