@@ -45,18 +45,20 @@ def plans(model: LAUNet, inputs: list[Tensor], exits: Exits) -> list[Tensor | No
         pairs = zip(inputs, depths.split(model.bands), strict=True)
         return sum(lr.shape[2] * int(model.rows_computed(plan, lr.shape[1]) @ costs) for lr, plan in pairs)
 
-    shifts = range(-count, count)
-    return list(
-        dealt(shifts[bisect_left(shifts, work(learned), key=lambda shift: work(dealt(shift)))]).split(model.bands)
-    )
+    def excess(shift: int) -> int:
+        return work(dealt(shift)) - work(learned)
+
+    enough = bisect_left(range(-count, count), 0, key=excess) - count
+    return list(dealt(min(enough, enough - 1, key=lambda shift: abs(excess(shift)))).split(model.bands))
 
 
 @torch.no_grad()
 def level_costs(model: LAUNet) -> Tensor:
-    """Each level's FLOPs for a small square of the input."""
+    """The FLOPs of each level, and then of each tail, for a small square of the input."""
     image = torch.zeros(1, 3, 8, 8, device=model.device)
-    state, costs = (model.head(image), image), []
-    for level in model.levels:
-        state, flops = counted(partial(level, *state))
-        costs.append(flops)
-    return torch.tensor(costs)
+    features, levels, tails = model.head(image), [], []
+    for level, tail in zip(model.levels, model.tails, strict=True):
+        (features, image), flops = counted(partial(level, features, image))
+        levels.append(flops)
+        tails.append(counted(partial(tail, image))[1])
+    return torch.tensor(levels + tails)

@@ -78,7 +78,9 @@ class Soap(torch.optim.Optimizer):
         state["mean"].lerp_(gradient, 1 - self.MOMENTUM)
         turned, mean = state["left"].T @ torch.stack([gradient, state["mean"]]) @ state["right"]
         square = state["square"].lerp_(turned.square(), 1 - self.MEMORY) / (1 - self.MEMORY**step)
-        return state["left"] @ (mean / (1 - self.MOMENTUM**step) / (square.sqrt() + 1e-9)) @ state["right"].T
+        # The first few bases turn quickly, which can leave a direction with momentum and next to no variance.
+        update = (mean / (1 - self.MOMENTUM**step) / (square.sqrt() + 1e-9)).clamp_(-2, 2)
+        return state["left"] @ update @ state["right"].T
 
 
 def optimizers(kind: str, weights: list[Tensor], lr: float, weight_decay: float = 0) -> list[torch.optim.Optimizer]:

@@ -55,7 +55,7 @@ PRESETS = {
     "launet": replace(
         LAUNET_PYRAMID,
         objective="policy",
-        sampling={"patch": 24, "batch": 1, "alpha": 3},
+        sampling={"patch": 24, "batch": 1, "alpha": 1.5},
         teachers=(LAUNET_PYRAMID,),
         steps=2000,
         lr=6e-3,

@@ -31,6 +31,10 @@ class OutOfTimeError(Exception):
     """The time slice ended. The run in hand is saved, and goes on from there next time."""
 
 
+class NotRecordedError(InputError):
+    """A cache without pictures was asked for something that it does not hold."""
+
+
 @dataclass(frozen=True)
 class Run:
     """A named training, and how it is scored.
@@ -38,6 +42,7 @@ class Run:
     Attributes:
         teachers: Runs whose finished models the objective needs.
         trials: Short trainings. The one that ends best on `val` gives the run its learning rate.
+        scored_on: How the names of its splits begin.
     """
 
     name: str
@@ -45,6 +50,7 @@ class Run:
     protocols: tuple[Protocol, ...] = ()
     teachers: tuple["Run", ...] = ()
     trials: tuple[Recipe, ...] = ()
+    scored_on: str = "test"
 
 
 class RunCache:
@@ -110,7 +116,7 @@ class RunCache:
 
         if not place()[0].exists():
             if self.data is None:
-                raise InputError(f"{folder} has no scores on {split} for {protocol}; computing them needs the pictures")
+                raise NotRecordedError(f"{folder} has no scores on {split} for {protocol}; they need the pictures")
             self._minutes_left()
             model = self.model(run) if run else load_model("bicubic")
             path, about = place()  # training anew gives other weights
@@ -119,19 +125,23 @@ class RunCache:
             write_record(path, about | {"environment": environment(model.device), "images": images})
         return read_record(place()[0])["images"]
 
+    def splits_of(self, run: Run) -> list[str]:
+        """The splits that a run is scored on."""
+        return [name for name in self.splits if name.startswith(run.scored_on)]
+
     def finish(self, run: Run) -> None:
-        """Train a run and score it, with bicubic beside it, on every test split."""
+        """Train a run and score it, with bicubic beside it, on each of its splits."""
         self.record(run)
         for protocol in run.protocols if rank() == 0 else ():
-            for split in (name for name in self.splits if name.startswith("test")):
+            for split in self.splits_of(run):
                 self.scores(run, split, protocol)
                 self.scores(None, split, replace(protocol, exits=None))
 
     def finished(self, run: Run) -> bool:
-        """Whether a run and all its scores are on record."""
+        """Whether a run and all its scores are on record. A damaged record is an error."""
         try:
             RunCache(self.root).finish(run)
-        except InputError:
+        except NotRecordedError:
             return False
         return True
 
@@ -160,7 +170,7 @@ class RunCache:
         folder = self.folder(recipe)
         if not (folder / WEIGHTS).exists():
             if self.data is None:
-                raise InputError(f"{name} is not trained in {self.root}, and training it needs the pictures")
+                raise NotRecordedError(f"{name} is not trained in {self.root}, and training it needs the pictures")
             teachers = [self._model(name, teacher) for teacher in recipe.teachers]
             record = train(
                 recipe,

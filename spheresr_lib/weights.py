@@ -17,7 +17,8 @@ from spheresr_lib.models.upscaler import Upscaler
 from spheresr_lib.storage import PACKAGE, write_atomically
 
 FORMAT = 1
-DEFAULT_MODEL = "spheresr"
+SHIPPED = ("spheresr", "launet")
+DEFAULT_MODEL = SHIPPED[0]
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
@@ -62,7 +63,7 @@ def training_record(path: Path) -> dict[str, Any]:
 
 
 def shipped(name: str) -> Path:
-    """Where the package keeps a model's trained weights, if it has any."""
+    """Where the package keeps the weights of a model in `SHIPPED`."""
     return PACKAGE / "trained" / f"{name}.safetensors"
 
 
@@ -71,12 +72,11 @@ def load_model(model: str | Path | None = None, device: str | torch.device | Non
     name = DEFAULT_MODEL if model is None else str(model)
     if name == "bicubic":
         return build(name)
-    path = shipped(name) if name in CATALOG else Path(name)
-    if name in CATALOG and not path.is_file():
+    path = shipped(name) if name in SHIPPED else Path(name)
+    if name in CATALOG and name not in SHIPPED:
         raise InputError(f"{name} comes without weights; run `spheresr train {name}`, and name the file that it writes")
     if not path.is_file():
-        ready = ", ".join(name for name in CATALOG if name == "bicubic" or shipped(name).is_file())
-        raise InputError(f"{name!r} is neither a model ({ready}) nor a weight file")
+        raise InputError(f"{name!r} is neither a model ({', '.join(SHIPPED)}, bicubic) nor a weight file")
     tensors, header = load_tensors(path)
     if "architecture" not in header:
         raise InputError(f"{path} is a checkpoint; a finished run writes weights.safetensors beside it")

@@ -39,7 +39,7 @@ def test_scores_and_curves_are_read_without_weights_or_data(cache):
     bare = RunCache(cache.root)
     assert bare.finished(RUN)
     assert (bare.scores(RUN, "test", X4), bare.record(RUN)) == expected
-    with pytest.raises(InputError, match="needs the pictures"):
+    with pytest.raises(InputError, match="need the pictures"):
         bare.scores(RUN, "val", X4)
 
 
@@ -65,7 +65,7 @@ def test_changed_pictures_are_refused(cache, panoramas):
 def test_a_damaged_record_is_named(cache):
     (cache.folder(cache.recipe(RUN)) / "run.json").write_text("{")
     with pytest.raises(InputError, match=r"run\.json is damaged"):
-        cache.scores(RUN, "test", X4)
+        cache.finished(RUN)
 
 
 @pytest.mark.parametrize("failing", [1, 2, 3])

@@ -6,9 +6,9 @@ from spheresr_lib import load_model
 from spheresr_lib.datasets import Dataset
 from spheresr_lib.evaluation import Protocol, score_panorama
 from spheresr_lib.presets import PRESETS
-from spheresr_lib.report.results import SHIPPED, shipped_scores
+from spheresr_lib.report.results import shipped_scores
 from spheresr_lib.storage import data_folder
-from spheresr_lib.weights import checksum, shipped, training_record
+from spheresr_lib.weights import SHIPPED, checksum, shipped, training_record
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def test_the_weights_come_from_their_preset_and_the_scores_from_the_weights(name
     record, rows = training_record(shipped(name)), shipped_scores()
     assert record["recipe"] == PRESETS[name].described()
     assert record["step"] == record["steps"]
-    assert set(rows.weights[rows.model.str.startswith(name)]) == {checksum(load_model(name).state_dict())[:12]}
+    assert set(rows.weights[rows.model.str.split(",").str[0] == name]) == {checksum(load_model(name).state_dict())[:12]}
 
 
 @pytest.mark.skipif(not (data_folder() / "test_field").is_dir(), reason="needs the open set: run `spheresr data`")

@@ -88,7 +88,7 @@ class Remembered(Panorama):
 class Blocked(Panorama):
     """A costly panorama that is computed in blocks of `size` as it is read. The latest `kept` blocks are not redone.
 
-    It can be read up to `margin` rows beyond each pole.
+    It is computed up to `margin` rows beyond each pole. A read that goes further is folded over the pole.
     """
 
     def __init__(
@@ -106,6 +106,8 @@ class Blocked(Panorama):
         self.block = block
 
     def read(self, rows: range, cols: range) -> Tensor:
+        if rows.start < -self.margin or rows.stop > self.height + self.margin:
+            return self.folded(self.read, rows, cols)
         across = [piece for _, inside in runs(cols, self.width) for piece in runs(inside, self.size[1])]
         strips = [
             joined([crop(self.block(row, col), down, part) for col, part in across], dim=-1)

@@ -16,7 +16,7 @@ from spheresr_lib.geometry.sphere import Rays, to_lonlat
 Painter = Callable[[Tile], Tensor]
 Blur = float | tuple[float, float]  # one width, or one down and one across
 
-TAPS_AT_ONCE = 1 << 21
+TAPS_AT_ONCE, PIXELS_AT_ONCE = 1 << 20, 1 << 22
 TILE = 256
 READ_SIDE, BAND = 2048, 64  # of a resize: pixels a side that are read at once, and that one dense product makes
 REACHES = torch.tensor([size << shift for shift in range(20) for size in (2, 3)], dtype=torch.int32)
@@ -102,14 +102,24 @@ def spots(rays: Rays, height: int, width: int) -> Spots:
 
 def sample(panorama: Panorama, rays: Rays, antialias: bool = True) -> Tensor:
     """The panorama's colour over each ray's footprint, (batch, channels, *query). Gradients reach the panorama."""
-    height, width = panorama.height, panorama.width
-    x, y, span_x, span_y = spots(rays.flat(), height, width)
+    width = panorama.width
+    x, y, span_x, span_y = spots(rays.flat(), panorama.height, width)
     if not antialias:
         span_x = span_y = torch.ones_like(x)
     x = x - ((x - x[len(x) // 2]) / width).round() * width  # one rectangle, even across the seam
+    return _sampled(panorama, Spots(x, y, span_x, span_y)).unflatten(2, rays.direction.shape[1:])
+
+
+def _sampled(panorama: Panorama, places: Spots) -> Tensor:
+    x, y, span_x, span_y = places
     reach_x, reach_y = _reach(span_x), _reach(span_y)
     col, row = x.floor().int(), y.floor().int()
     rows, cols = (range(int((c - r).min()) + 1, int((c + r).max()) + 1) for c, r in ((row, reach_y), (col, reach_x)))
+    if len(rows) * len(cols) > PIXELS_AT_ONCE and row.min() < row.max():
+        # Round a pole, a small tile covers the panorama's whole width. So it is read a few rows at a time.
+        north = row <= (row.min() + row.max()) // 2
+        halves = [_sampled(panorama, Spots(*(part[side] for part in places))) for side in (north, ~north)]
+        return torch.cat(halves, dim=2)[..., (~north).int().argsort(stable=True).argsort().to(halves[0].device)]
     pixels = panorama.read(rows, cols)
     table = pixels.permute(2, 3, 0, 1).flatten(2).flatten(0, 1).contiguous()
     table = table if table.dtype == torch.float64 else table.float()
@@ -123,7 +133,7 @@ def sample(panorama: Panorama, rays: Rays, antialias: bool = True) -> Tensor:
     ]
 
     # Rays that need the same number of taps are gathered together.
-    kind = reach_x.long() * (2 * height + 8) + reach_y
+    kind = reach_x.long() * (2 * panorama.height + 8) + reach_y
     if kind.min() == kind.max():
         values = _gather(table, len(cols), int(reach_x[0]), int(reach_y[0]), columns)
     else:
@@ -134,7 +144,7 @@ def sample(panorama: Panorama, rays: Rays, antialias: bool = True) -> Tensor:
             for group in groups
         ]
         values = table.new_empty(len(order), table.shape[1]).index_copy(0, order.to(table.device), torch.cat(parts))
-    return values.T.reshape(*pixels.shape[:2], *rays.direction.shape[1:])
+    return values.T.unflatten(0, pixels.shape[:2])
 
 
 def _reach(span: Tensor) -> Tensor:
@@ -151,7 +161,8 @@ def _gather(table: Tensor, stride: int, reach_x: int, reach_y: int, columns: lis
     chunk = max(1, TAPS_AT_ONCE // len(offsets))
     for start, x, y, span_x, span_y in zip(*(c.to(table.device).split(chunk) for c in columns), strict=True):
         wx, wy = cubic((across[:, None] - x) / span_x), cubic((down[:, None] - y) / span_y)
-        weights = ((wy / wy.sum(0))[:, None] * (wx / wx.sum(0))).flatten(0, 1).T.contiguous()
+        wx, wy = ((w / w.sum(0)).T.contiguous() for w in (wx, wy))
+        weights = (wy[:, :, None] * wx[:, None]).flatten(1)
         parts.append(F.embedding_bag(start[:, None] + offsets, table, per_sample_weights=weights, mode="sum"))
     return joined(parts, dim=0)
 

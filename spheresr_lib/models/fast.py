@@ -18,7 +18,7 @@ from spheresr_lib.models.upscaler import DETAIL_GAIN, Upscaler
 SCALE = 4
 LOOK = 3  # input pixels on each side that the local mean and contrast take in
 FAINT = 1 / 255  # contrast below this is not amplified further, and gets ever less added to it
-BLOCK, BLOCKS_KEPT = (128, 256), 64  # input pixels that are computed at once, for views that turn or bend
+BLOCK, BLOCKS_KEPT = (96, 256), 80  # input pixels that are computed at once, for views that turn or bend
 YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 
 

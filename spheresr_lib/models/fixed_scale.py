@@ -68,11 +68,8 @@ class Enlarged(Panorama):
 
         self.output = Blocked(output_for, self.height, self.width, BLOCK, BLOCKS_KEPT)
 
-    def _inside(self, rows: range, cols: range) -> Tensor:
-        return self.model.guarded(self.base.read(rows, cols), self.output.read(rows, cols))
-
     def read(self, rows: range, cols: range) -> Tensor:
-        return self.folded(self._inside, rows, cols)
+        return self.model.guarded(self.base.read(rows, cols), self.output.read(rows, cols))
 
 
 def scaled(span: range, scale: int) -> range:

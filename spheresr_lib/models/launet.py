@@ -144,9 +144,11 @@ class LAUNet(FixedScale):
         return Trace(output, depths)
 
     def rows_computed(self, plan: Tensor, height: int) -> Tensor:
-        """How many input rows of a whole panorama each level computes under a plan."""
+        """How many input rows of a whole panorama each level, and then each tail, computes under a plan."""
         shares = band_shares(scaled(grown(range(height), self.margin), self.scale), height * self.scale, self.bands)
-        return torch.stack([self._needed(shares[plan > j]).sum() for j in range(self.doublings)])
+        levels = range(1, self.doublings + 1)
+        served = [plan >= j for j in levels] + [plan == j for j in levels]
+        return torch.stack([self._needed(shares[bands]).sum() for bands in served])
 
     def _needed(self, shares: Tensor) -> Tensor:
         """Which input rows the bands with these shares need."""

@@ -1,4 +1,4 @@
-"""Every run that a table or figure of the two papers needs, declared once."""
+"""Every run that a table or figure needs, declared once."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import Any, get_args
 from spheresr_lib.errors import InputError
 from spheresr_lib.evaluation import Protocol
 from spheresr_lib.exits import Exits
+from spheresr_lib.paper.design import design_runs
 from spheresr_lib.paper.profiles import Profile, level_option
 from spheresr_lib.runs import Run
 
@@ -30,7 +31,7 @@ def declared(profile: Profile) -> dict[str, Run]:
     """A profile's runs by name, each method's first. Runs that come to the same recipe share a folder."""
     runs = [run for scale in (8, 16) for run in (*_methods(profile, scale), *_spheresr(profile, scale))]
     runs += [_method(profile, model, 4) for model in BY_LATITUDE]
-    runs += [*_launet_ablations(profile), *_alpha_sweep(profile)]
+    runs += [*_launet_ablations(profile), *_alpha_sweep(profile), *design_runs(profile).values()]
     return {run.name: _with_views(run) for run in sorted(runs, key=lambda run: run.recipe.seed)}
 
 

@@ -16,6 +16,7 @@ from spheresr_lib import inference
 from spheresr_lib.jobs import view_for
 from spheresr_lib.report.figures import as_array
 from spheresr_lib.request import APPLIES_TO, Kind, Request
+from spheresr_lib.weights import SHIPPED
 
 WIDTH = 480
 HEIGHTS = {"erp": 240, "perspective": 360, "fisheye": 480, "dual-fisheye": 240, "cubemap": 320, "eac": 320}
@@ -29,7 +30,7 @@ class Explorer(anywidget.AnyWidget):
     state = traitlets.Dict().tag(sync=True)
     frame = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, image: inference.Image, models: Sequence[str] = ("spheresr", "launet")) -> None:
+    def __init__(self, image: inference.Image, models: Sequence[str] = SHIPPED) -> None:
         self.scene = cache(lambda model: inference.Scene(image, model))
         state = {"model": models[0], "to": "perspective", "fov": 70, "yaw": 0, "pitch": 0}
         super().__init__(choices={"model": list(models), "to": list(get_args(Kind))}, state=state)

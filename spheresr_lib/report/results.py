@@ -12,7 +12,6 @@ from spheresr_lib.paper.tables import declared
 from spheresr_lib.runs import RunCache
 from spheresr_lib.storage import bundled
 
-SHIPPED = ("spheresr", "launet")
 SETTINGS = {
     "smoke": ("the bundled samples, reduced", "two steps a run: a check of the wiring, not evidence"),
     "small": ("the open set, not ODI-SR", f"{PROFILES['small'].teraflops:g} TFLOP a run, on narrowed networks"),
@@ -67,8 +66,7 @@ class Results:
                 self.cache.scores(None if method == "bicubic" else run, split, protocol)
             ).T
             for run in done
-            for split in self.cache.splits
-            if split.startswith("test")
+            for split in self.cache.splits_of(run)
         }
         return pd.concat(frames, names=["seed", "split", "name"]) if frames else None
 

@@ -8,11 +8,13 @@ from typing import Any
 import pandas as pd
 
 from spheresr_lib.evaluation import Protocol
-from spheresr_lib.report.results import SHIPPED, Results, published
+from spheresr_lib.report.results import Results, published
 from spheresr_lib.storage import FORMAT, write_atomically
+from spheresr_lib.weights import SHIPPED
 
 LABELS = {"bicubic": "Bicubic", "lapsrn": "LapSRN", "memnet": "MemNet", "launet": "LAU-Net", "spheresr": "SphereSR"}
 LABELS |= {"srresnet": "SRResNet", "srdensenet": "SRDenseNet", "spheresr-no-sliif": "SphereSR without SLIIF"}
+LABELS |= {"fast": "fast", "fast-bicubic": "fast-bicubic"}
 LABELS |= {f"shipped {name}": f"{LABELS[name]}, shipped (longer trained)" for name in SHIPPED}
 
 

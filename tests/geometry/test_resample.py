@@ -1,11 +1,15 @@
+import io
+
 import numpy as np
 import oracles
 import pytest
 import torch
 import torch.nn.functional as F
+from PIL import Image
 
 from spheresr_lib import EAC, ERP, CubeMap, DualFisheye, Perspective
 from spheresr_lib.degrade import reduce
+from spheresr_lib.geometry import resample
 from spheresr_lib.geometry.icosphere import Icosphere
 from spheresr_lib.geometry.panorama import Blocked, Pixels, trimmed
 from spheresr_lib.geometry.resample import Resized, reproject, sample
@@ -24,7 +28,7 @@ def test_reading_through_blocks_gives_the_same_pixels_and_computes_each_once(rng
     source, computed = Pixels(torch.rand(2, 3, 11, 22)), []
     blocked = Blocked(lambda *spans: computed.append(spans) or source.read(*spans), 11, 22, (4, 5), 99, margin=3)
     for _ in range(50):
-        rows, cols = (range(*sorted(rng.choice(span, 2, replace=False))) for span in (range(-3, 15), range(-30, 50)))
+        rows, cols = (range(*sorted(rng.choice(span, 2, replace=False))) for span in (range(-9, 20), range(-30, 50)))
         assert torch.equal(blocked.read(rows, cols), source.read(rows, cols))
     assert sum(len(rows) * len(cols) for rows, cols in computed) == 17 * 22
 
@@ -65,6 +69,21 @@ def test_every_pixel_shows_its_own_direction_across_the_seam_and_the_poles(view)
 def test_a_view_that_minifies_is_antialiased(pitch):
     checker = (torch.arange(512)[:, None] + torch.arange(1024)).remainder(2).float()[None, None]
     assert (reproject(Pixels(checker), Perspective(width=64, height=64, pitch=pitch)) - 0.5).abs().max() < 0.02
+
+
+def test_a_view_of_the_pole_is_the_same_when_it_is_read_in_parts(monkeypatch):
+    source, view = Pixels(torch.rand(2, 3, 32, 64)), Perspective(width=30, height=20, pitch=80)
+    whole = reproject(source, view)
+    monkeypatch.setattr(resample, "PIXELS_AT_ONCE", 500)
+    torch.testing.assert_close(reproject(source, view), whole)
+
+
+def test_noise_and_jpeg_spoil_the_bicubic_reduction_as_stated(photograph):
+    hr = batch(photograph // 2 + 64)
+    clean, noisy, jpeg = (reduce(hr, 1, kind)[0].permute(1, 2, 0).numpy() for kind in ("bicubic", "noisy", "jpeg"))
+    assert np.std(noisy - clean.astype(int)) == pytest.approx(5, abs=0.15)
+    Image.fromarray(clean).save(file := io.BytesIO(), "JPEG", quality=75)
+    assert np.abs(np.array(Image.open(file), int) - jpeg).mean() < 0.3 * np.abs(clean.astype(int) - jpeg).mean()
 
 
 def test_faces_take_the_colour_of_their_centres():

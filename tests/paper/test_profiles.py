@@ -28,7 +28,7 @@ def test_each_small_network_is_the_largest_that_gets_enough_steps(model, example
 
 
 def test_every_small_run_has_the_same_budget_search_and_help():
-    runs = [run for run in RUNS["small"].values() if run.recipe.objective != "policy"]
+    runs = [run for run in RUNS["small"].values() if run.recipe.objective not in ("policy", "fast")]
     settings = {(r.recipe.teraflops, r.recipe.optimizer, r.recipe.schedule, r.recipe.options.get("skip")) for r in runs}
     assert len(settings) == 1
     assert len({tuple((trial.lr, trial.teraflops) for trial in run.trials) for run in runs}) == 1
