@@ -47,7 +47,7 @@ def reduce(hr: Tensor, scale: float, reduction: Reduction = "bicubic") -> Tensor
 
 
 def noisy(pixels: Tensor, sigma: float, rng: np.random.Generator, grey: bool = False) -> Tensor:
-    """RGB images with Gaussian noise of `sigma` 8-bit levels, rounded to 8 bits. Grey noise is alike in all channels."""
+    """RGB images with Gaussian noise of `sigma` 8-bit levels, rounded to 8 bits. Grey noise has no colour."""
     noise = rng.normal(0, sigma / 255, pixels[:, : 1 if grey else 3].shape)
     return to_float(from_float(pixels + torch.from_numpy(noise).to(pixels), torch.uint8))
 

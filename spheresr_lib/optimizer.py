@@ -46,7 +46,7 @@ class Muon(torch.optim.Optimizer):
 
 
 class Soap(torch.optim.Optimizer):
-    """Adam in the eigenbases of the gradient's left and right covariances, which are brought up to date now and then."""
+    """Adam in the eigenbases of the gradient's left and right covariances, which are refreshed now and then."""
 
     MOMENTUM, MEMORY, EVERY = 0.95, 0.99, 20
 
@@ -84,7 +84,7 @@ class Soap(torch.optim.Optimizer):
 
 
 def optimizers(kind: str, weights: list[Tensor], lr: float, weight_decay: float = 0) -> list[torch.optim.Optimizer]:
-    """Adam for all weights; or "muon" or "soap" for the matrices with 8 or more channels each way, and Adam for the rest."""
+    """ "muon" or "soap" for the matrices with 8 or more channels each way, and Adam for the rest; or "adam" for all."""
     hidden = {weight for weight in weights if kind != "adam" and weight.ndim > 1 and min(weight.shape[:2]) >= 8}
     result: list[torch.optim.Optimizer] = [torch.optim.Adam([w for w in weights if w not in hidden], lr, foreach=True)]
     if hidden:

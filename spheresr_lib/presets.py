@@ -55,9 +55,9 @@ PRESETS = {
     "launet": replace(
         LAUNET_PYRAMID,
         objective="policy",
-        sampling={"patch": 24, "batch": 1, "alpha": 1.5},
+        sampling={"patch": 24, "batch": 1, "alpha": 0.5},
         teachers=(LAUNET_PYRAMID,),
-        steps=2000,
+        steps=1500,
         lr=6e-3,
     ),
 }

@@ -24,6 +24,7 @@ from spheresr_lib.weights import checksum, load_model, training_record
 
 RECORD = "run.json"
 VALIDATIONS = 4
+RATE_SHARE = 1 / 2  # of the best trial's rate: a longer training does best at a lower one
 Scores = dict[str, dict[str, float]]  # by image, then by metric
 
 
@@ -41,7 +42,7 @@ class Run:
 
     Attributes:
         teachers: Runs whose finished models the objective needs.
-        trials: Short trainings. The one that ends best on `val` gives the run its learning rate.
+        trials: Short trainings. The one that ends best on `val` sets the run's learning rate.
         scored_on: How the names of its splits begin.
     """
 
@@ -93,7 +94,7 @@ class RunCache:
         if not run.trials:
             return recipe
         gains = [self._record(run.name, trial, validations=1)["curve"][-1]["val_gain"] for trial in run.trials]
-        return replace(recipe, lr=run.trials[gains.index(max(gains))].lr)
+        return replace(recipe, lr=run.trials[gains.index(max(gains))].lr * RATE_SHARE)
 
     def record(self, run: Run) -> dict[str, Any]:
         """A finished run's recipe, learning curve, cost, commit, versions and hardware."""

@@ -23,11 +23,11 @@ def cache(panoramas, tmp_path):
     return cache
 
 
-def test_a_run_records_its_cost_and_takes_the_best_trials_rate(cache):
+def test_a_run_records_its_cost_and_takes_half_the_best_trials_rate(cache):
     record = cache.record(RUN)
     gains = {t.lr: cache.record(runs.Run("trial", t))["curve"][-1]["val_gain"] for t in RUN.trials}
     assert len(set(gains.values())) == 2
-    assert record["recipe"]["lr"] == max(gains, key=gains.get)
+    assert record["recipe"]["lr"] == max(gains, key=gains.get) / 2
     assert min(record["teraflops"], record["seconds"]) > 0
     assert {"commit", "versions", "hardware"} <= record["environments"][0].keys()
 

@@ -22,7 +22,7 @@ from spheresr_lib.layers.sphere_phd import call_table_conv
 from spheresr_lib.models.launet import LAUNet
 from spheresr_lib.models.spheresr import SphereSR
 from spheresr_lib.objectives.examples import Examples
-from spheresr_lib.presets import PRESETS
+from spheresr_lib.presets import FAST_BICUBIC, LAUNET_PYRAMID, PRESETS
 from spheresr_lib.training import Trainer
 from spheresr_lib.weights import load_model
 
@@ -97,9 +97,11 @@ def exits() -> Iterator[Figure]:
 
 
 def train() -> Iterator[Figure]:
-    """A step of each shipped recipe."""
+    """A step of each shipped network's recipe."""
     examples = Examples([photograph(1024)])
-    for name in ("spheresr", "launet"):
-        trainer = Trainer(PRESETS[name])
-        trainer.record["steps"] = trainer.recipe.steps
-        yield Figure(f"A training step of {name}", "ms", 1e3 * timed(partial(trainer.step, examples), seconds=5)[0])
+    for recipe in (FAST_BICUBIC, PRESETS["spheresr"], LAUNET_PYRAMID):
+        trainer = Trainer(recipe)
+        trainer.record["steps"] = recipe.steps
+        yield Figure(
+            f"A training step of {recipe.model}", "ms", 1e3 * timed(partial(trainer.step, examples), seconds=5)[0]
+        )

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+import numpy as np
 from torch import Tensor
 
 from spheresr_lib.datasets import load_rgb, samples
@@ -64,3 +65,8 @@ def photograph(height: int) -> Tensor:
     """A bundled panorama at this height, as 8-bit (3, height, 2 * height)."""
     image = load_rgb(samples() / "courtyard.jpg")
     return from_float(Resized(Pixels(image[None]), height, 2 * height).whole()[0], image.dtype)
+
+
+def array(height: int) -> np.ndarray:
+    """That photograph as users hold one, (height, 2 * height, 3)."""
+    return photograph(height).permute(1, 2, 0).contiguous().numpy()
