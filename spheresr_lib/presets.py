@@ -55,7 +55,7 @@ PRESETS = {
     "launet": replace(
         LAUNET_PYRAMID,
         objective="policy",
-        sampling={"patch": 24, "batch": 1, "alpha": 0.5},
+        sampling={"patch": 24, "batch": 1, "alpha": 0.8},
         teachers=(LAUNET_PYRAMID,),
         steps=1500,
         lr=6e-3,
