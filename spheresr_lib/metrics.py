@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from spheresr_lib.errors import InputError
-from spheresr_lib.geometry.panorama import to_float, trimmed
+from spheresr_lib.geometry.panorama import trimmed
 
 Channels = Literal["luma", "rgb"]
 
@@ -22,10 +22,12 @@ STRIP = 128  # rows scored at once, to stay in the cache
 
 def planes(image: Tensor, channels: Channels = "luma") -> Tensor:
     """The planes that are scored, on the scale 0 to 255 and not rounded. Grey counts as RGB; alpha is ignored."""
-    rgb = to_float(image[:3] if len(image) >= 3 else image[:1].expand(3, -1, -1)).float()
+    rgb = (image[:3] if len(image) >= 3 else image[:1].expand(3, -1, -1)).float()
+    white = 1 if image.is_floating_point() else torch.iinfo(image.dtype).max
     if channels == "rgb":
-        return rgb * 255
-    return (rgb[0] * LUMA[0]).add_(rgb[1], alpha=LUMA[1]).add_(rgb[2], alpha=LUMA[2]).add_(16)[None]
+        return rgb * (255 / white)
+    red, green, blue = (share / white for share in LUMA)
+    return (rgb[0] * red).add_(rgb[1], alpha=green).add_(rgb[2], alpha=blue).add_(16)[None]
 
 
 def latitude_weights(rows: int) -> Tensor:
@@ -70,10 +72,9 @@ def ssim_map(x: Tensor, y: Tensor) -> Tensor:
     moments = torch.stack([total, difference, total * total, difference * difference], dim=1)
     with torch.autocast(x.device.type, enabled=False):
         s, d, ss, dd = F.conv2d(F.conv2d(moments, kernel.mT, groups=4), kernel, groups=4).unbind(1)
-    mean_s, mean_d = (s + 255).square(), d * d
-    var_s, var_d = ss - s * s, dd - mean_d
-    luminance = (mean_s - mean_d + 2 * c1) / (mean_s + mean_d + 2 * c1)
-    return luminance * (var_s - var_d + 2 * c2) / (var_s + var_d + 2 * c2)
+    mean_s, mean_d = (s + 255).square_().add_(2 * c1), d * d
+    var_s, var_d = ss.addcmul(s, s, value=-1).add_(2 * c2), dd - mean_d
+    return (mean_s - mean_d).mul_(var_s - var_d).div_(mean_s.add_(mean_d).mul_(var_s.add_(var_d)))
 
 
 def _ssim_strips(reference: Tensor, image: Tensor, channels: Channels) -> list[Tensor]:
@@ -82,8 +83,10 @@ def _ssim_strips(reference: Tensor, image: Tensor, channels: Channels) -> list[T
 
 
 def _mean(strips: list[Tensor], weights: Tensor | None) -> float:
-    shape = sum(map(len, strips)), strips[0].shape[1]
-    weights = (torch.ones(1) if weights is None else weights).to(strips[0]).expand(shape)
+    weights = torch.ones(1, 1) if weights is None else torch.atleast_2d(weights)
+    if weights.shape[1] == 1:
+        strips = [values.mean(1, keepdim=True) for values in strips]
+    weights = weights.to(strips[0]).expand(sum(map(len, strips)), strips[0].shape[1])
     pairs = list(zip(strips, weights.split(STRIP), strict=True))
     return sum(float((values * w).sum()) for values, w in pairs) / sum(float(w.sum()) for _, w in pairs)
 
