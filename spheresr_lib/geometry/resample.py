@@ -24,9 +24,10 @@ REACHES = torch.tensor([size << shift for shift in range(20) for size in (2, 3)]
 
 def cubic(distance: Tensor) -> Tensor:
     """The kernel, which is zero from a distance of 2."""
-    t = distance.abs()
-    near, far = (1 - t).clamp_(min=0), (2 - t).clamp_(min=0)
-    return (far * far * (far - 1)).sub_(near * near * (4 * near - 2)).mul_(0.5)
+    far = distance.abs().neg_().add_(2).clamp_(min=0)
+    less = far - 1
+    near = less.clamp(min=0)
+    return less.mul_(far.square_()).mul_(0.5).addcmul_(near * near, near.sub_(0.5), value=-2)
 
 
 class Resized(Panorama):
@@ -161,8 +162,8 @@ def _gather(table: Tensor, stride: int, reach_x: int, reach_y: int, columns: lis
     chunk = max(1, TAPS_AT_ONCE // len(offsets))
     for start, x, y, span_x, span_y in zip(*(c.to(table.device).split(chunk) for c in columns), strict=True):
         wx, wy = cubic((across[:, None] - x) / span_x), cubic((down[:, None] - y) / span_y)
-        wx, wy = ((w / w.sum(0)).T.contiguous() for w in (wx, wy))
-        weights = (wy[:, :, None] * wx[:, None]).flatten(1)
+        weights = table.new_empty(len(start), len(offsets))
+        torch.mul(wy.div_(wy.sum(0))[:, None], wx.div_(wx.sum(0)), out=weights.T.unflatten(0, (len(down), -1)))
         parts.append(F.embedding_bag(start[:, None] + offsets, table, per_sample_weights=weights, mode="sum"))
     return joined(parts, dim=0)
 
