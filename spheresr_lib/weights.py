@@ -17,7 +17,7 @@ from spheresr_lib.models.upscaler import Upscaler
 from spheresr_lib.storage import PACKAGE, write_atomically
 
 FORMAT = 1
-SHIPPED = ("spheresr", "launet")
+SHIPPED = ("fast", "fast-bicubic", "spheresr", "launet")
 DEFAULT_MODEL = SHIPPED[0]
 
 

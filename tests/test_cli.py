@@ -84,8 +84,8 @@ def test_score_prints_json(command, source, photograph):
 
 def test_models_lists_the_catalog_and_what_has_weights(command):
     rows = {line.split()[0]: line for line in command("models")[1].splitlines()[1:]}
-    assert list(rows) == list(CATALOG)
-    assert [name for name, line in rows.items() if "included" in line] == ["spheresr", "launet"]
+    assert rows.keys() == {*CATALOG, "fast-bicubic"}
+    assert [name for name, line in rows.items() if "included" in line] == ["fast", "fast-bicubic", "spheresr", "launet"]
 
 
 def test_train_then_evaluate_then_upscale(command, panoramas, source):

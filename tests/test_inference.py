@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from spheresr_lib import ERP, CubeMap, Fisheye, InputError, Perspective, Scene, load_model, upscale
+from spheresr_lib.weights import SHIPPED
 
 
-@pytest.fixture(scope="module", params=["bicubic", "spheresr", "launet"])
+@pytest.fixture(scope="module", params=["bicubic", *SHIPPED])
 def model(request):
     return load_model(request.param)
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -18,7 +19,7 @@ OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_copy_upscales(way, tmp_path, photograph):
+def test_an_installed_copy_upscales_and_reports(way, tmp_path, photograph):
     if way == "wheel":
         subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT], check=True)
         (package,) = tmp_path.glob("*.whl")
@@ -38,3 +39,6 @@ def test_an_installed_copy_upscales(way, tmp_path, photograph):
     assert samples.is_relative_to(site)
     assert (samples / "city.jpg").is_file()
     assert (samples.parent / "manifest.csv").is_file()
+    if way == "wheel":
+        subprocess.run([site / "bin" / "spheresr", "reports", "--only", "fast"], check=True, **away)
+        assert set(pd.read_csv(tmp_path / "reports/small/tables/fast_ablations.csv").ours) == {"recorded"}

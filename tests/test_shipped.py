@@ -34,7 +34,7 @@ def test_recorded_scores_come_out_again(name, scores):
         assert again["ws_psnr"] == pytest.approx(row.ws_psnr, abs=0.002)
 
 
-@pytest.mark.parametrize(("name", "least"), [("spheresr", 0.9), ("launet", 1.0)])
+@pytest.mark.parametrize(("name", "least"), [("spheresr", 0.9), ("launet", 1.0), ("fast-bicubic", 1.1)])
 def test_the_gain_over_bicubic_holds_at_each_scale_and_near_the_seams(name, least, scores):
     means = scores.groupby(["model", "scale"]).mean(numeric_only=True)
     gain = means.loc[name] - means.loc["bicubic"]

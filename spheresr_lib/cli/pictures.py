@@ -12,7 +12,7 @@ from typer import Argument, Exit, Option
 from spheresr_lib.errors import InputError
 from spheresr_lib.request import Kind, Layout, LensName, Request, Stereo
 
-ModelName = Annotated[str | None, Option(metavar="NAME|FILE", help="See `spheresr models`. [default: spheresr]")]
+ModelName = Annotated[str | None, Option(metavar="NAME|FILE", help="See `spheresr models`. [default: fast]")]
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu, cuda, cuda:1, ... [default: the GPU, if there is one]")
 ]
@@ -102,17 +102,17 @@ def models() -> None:
     import torch
 
     from spheresr_lib.models.catalog import CATALOG, build
-    from spheresr_lib.weights import DEFAULT_MODEL, load_model, shipped
+    from spheresr_lib.weights import DEFAULT_MODEL, SHIPPED, load_model
 
-    print(f"{'model':<12}{'parameters':>12}  weights")
-    for name in CATALOG:
-        if name == "bicubic" or shipped(name).is_file():
+    print(f"{'model':<14}{'parameters':>12}  weights")
+    for name in dict.fromkeys([*SHIPPED, *CATALOG]):
+        if name in (*SHIPPED, "bicubic"):
             model = load_model(name, "cpu")
             note = "needs none" if name == "bicubic" else "included" + ", the default" * (name == DEFAULT_MODEL)
         else:
             with torch.device("meta"):
                 model, note = build(name), "none (the size is the published one, at x8)"
-        print(f"{name:<12}{sum(weight.numel() for weight in model.parameters()):>12,}  {note}")
+        print(f"{name:<14}{sum(weight.numel() for weight in model.parameters()):>12,}  {note}")
 
 
 def _pair(text: str, kind: type, option: str, example: str) -> tuple[Any, Any]:

@@ -180,7 +180,8 @@ def bench(
 ) -> None:
     """Time our code beside baselines.
 
-    The groups are conv, render, upscale, reproject, score, exits and train. All run on the processor.
+    The groups are conv, render, upscale, large, projections, reproject, score, exits and train.
+    All run on the processor.
     """
     if as_json:
         check_writable(as_json, overwrite)

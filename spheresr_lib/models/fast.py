@@ -37,7 +37,7 @@ class Fast(Upscaler):
         self.spatial = nn.ModuleList(nn.Conv2d(width, 2 * width, 3) for _ in range(blocks))
         self.mixing = nn.ModuleList(nn.Conv2d(width, width, 1) for _ in range(blocks))
         self.last = nn.Conv2d(width, 3 * SCALE**2, 3)
-        self.last.load_state_dict({"weight": self.last.weight / 10, "bias": self.last.bias * 0})
+        self.last.load_state_dict({"weight": self.last.weight / 10, "bias": torch.zeros(3 * SCALE**2)})
 
     def inputs(self, pixels: Tensor, cos_lat: Tensor) -> tuple[Tensor, Tensor]:
         """The network's nine planes, and the factor on its output, for all but `LOOK` pixels on each side.

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pandas as pd
 import pytest
@@ -28,7 +29,7 @@ def test_two_workers_share_the_whole_smoke_profile(runs, command):
 @pytest.fixture(scope="module")
 def report(runs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    words = "reports --profile smoke --only 09 --only launet_tables --only 12_claims --set timed_height=2"
+    words = "reports --profile smoke --only 09 --only launet_tables --only 13_claims --set timed_height=2"
     assert cli.run([*words.split(), "--runs", str(runs), "--out", str(folder)]) == 0
     return folder
 
@@ -59,6 +60,16 @@ def test_pages_read_offline_and_show_no_local_path(report, runs):
         assert str(runs) not in text
         for link in re.findall(r'(?:src|href)="([^"#]+)"', text):
             assert (report / link).is_file()
+
+
+def test_recomputing_scores_the_runs_that_are_missing_and_says_so(runs, command, tmp_path):
+    copy = shutil.copytree(runs, tmp_path / "runs")
+    shutil.rmtree(RunCache(copy).folder(RunCache(copy).recipe(RUNS["launet-l2-x8"])))
+    words = "--profile", "smoke", "--recompute", "--only", "claims", "--runs", copy, "--out", tmp_path / "report"
+    assert command("reports", *words)[0] == 0
+    text = (tmp_path / "report" / "tables" / "claims.md").read_text("utf-8")
+    assert "recomputed scores" in text
+    assert "not run" not in text
 
 
 @pytest.mark.parametrize(
