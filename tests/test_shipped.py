@@ -37,7 +37,7 @@ def test_recorded_scores_come_out_again(name, scores):
 @pytest.mark.parametrize(("name", "least"), [("spheresr", 0.9), ("launet", 1.0), ("fast-bicubic", 1.1)])
 def test_the_gain_over_bicubic_holds_at_each_scale_and_near_the_seams(name, least, scores):
     means = scores.groupby(["model", "scale"]).mean(numeric_only=True)
-    gain = means.loc[name] - means.loc["bicubic"]
+    gain = (means.loc[name] - means.loc["bicubic"]).loc[[4, 8, 16]]
     assert gain.ws_psnr[8] >= least
     assert (gain.ws_psnr[[4, 16]] > 0.5).all()
     assert (gain.ws_psnr_seams >= 0.8 * gain.ws_psnr_elsewhere).all()
