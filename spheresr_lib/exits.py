@@ -45,8 +45,10 @@ def plans(model: LAUNet, inputs: list[Tensor], exits: Exits) -> list[Tensor | No
         pairs = zip(inputs, depths.split(model.bands), strict=True)
         return sum(lr.shape[2] * int(model.rows_computed(plan, lr.shape[1]) @ costs) for lr, plan in pairs)
 
+    wanted = work(learned)
+
     def excess(shift: int) -> int:
-        return work(dealt(shift)) - work(learned)
+        return work(dealt(shift)) - wanted
 
     enough = bisect_left(range(-count, count), 0, key=excess) - count
     return list(dealt(min(enough, enough - 1, key=lambda shift: abs(excess(shift)))).split(model.bands))

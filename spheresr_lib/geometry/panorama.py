@@ -1,5 +1,6 @@
 """Equirectangular images that are read a rectangle at a time, so that a view computes only what lies behind it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -114,6 +115,11 @@ class Blocked(Panorama):
             for row, down in runs(moved(rows, self.margin), self.size[0])
         ]
         return joined(strips, dim=-2)
+
+
+def cos_latitudes(rows: range, height: int) -> Tensor:
+    """The cosine of the latitude of some rows of a padded ERP, (rows, 1)."""
+    return ((torch.arange(rows.start, rows.stop) + 0.5) * (math.pi / height)).sin().abs()[:, None]
 
 
 def to_float(pixels: Tensor) -> Tensor:

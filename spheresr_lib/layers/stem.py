@@ -4,12 +4,10 @@ Resampling onto faces hides the input's pixel grid, which a network needs in ord
 grid, and hands on features at twice its size.
 """
 
-import math
-
 import torch
 from torch import Tensor, nn
 
-from spheresr_lib.geometry.panorama import Filtered, Panorama, trimmed
+from spheresr_lib.geometry.panorama import Filtered, Panorama, cos_latitudes, trimmed
 from spheresr_lib.layers.blocks import Shuffle
 
 
@@ -29,8 +27,8 @@ class Stem(nn.Module):
         """The features of a panorama, computed where they are read."""
 
         def features(pixels: Tensor, rows: range) -> Tensor:
-            cos_lat = ((torch.arange(rows.start, rows.stop) + 0.5) * (math.pi / source.height)).sin().abs()
-            x = torch.cat([pixels, cos_lat[:, None].to(pixels).expand_as(pixels[:, :1])], dim=1)
+            cos_lat = cos_latitudes(rows, source.height)
+            x = torch.cat([pixels, cos_lat.to(pixels).expand_as(pixels[:, :1])], dim=1)
             x = self.first(x.contiguous(memory_format=torch.channels_last))
             for block in self.blocks:
                 x = block(x).add_(trimmed(x, 2))

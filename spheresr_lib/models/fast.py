@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from spheresr_lib.geometry.panorama import Blocked, Filtered, Panorama, trimmed
+from spheresr_lib.geometry.panorama import Blocked, Filtered, Panorama, cos_latitudes, trimmed
 from spheresr_lib.geometry.projections import Projection, Tile
 from spheresr_lib.geometry.resample import TILE, Painter, is_resize, resample
 from spheresr_lib.layers.blocks import Shuffle, bicubic_kernel
@@ -101,11 +101,6 @@ class Fast(Upscaler):
             return resized(tile.view).read(tile.rows, tile.cols) if is_resize(tile.view) else resample(shared, tile)
 
         return paint
-
-
-def cos_latitudes(rows: range, height: int) -> Tensor:
-    """The cosine of the latitude of some rows of a padded ERP, (rows, 1)."""
-    return ((torch.arange(rows.start, rows.stop) + 0.5) * (math.pi / height)).sin().abs()[:, None]
 
 
 def _box(x: Tensor) -> Tensor:

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from spheresr_lib.degrade import compressed, noisy
-from spheresr_lib.geometry.panorama import grown, trimmed
-from spheresr_lib.models.fast import LOOK, SCALE, YCBCR, Fast, cos_latitudes
+from spheresr_lib.geometry.panorama import cos_latitudes, grown, trimmed
+from spheresr_lib.models.fast import LOOK, SCALE, YCBCR, Fast
 from spheresr_lib.models.fixed_scale import scaled
 from spheresr_lib.objectives.examples import Examples, Spot
 from spheresr_lib.objectives.objective import Objective, distance
@@ -28,7 +28,7 @@ class FastObjective(Objective):
         start: A finished model to go on from.
         scales: Reductions of the training pictures; each patch takes one at random.
         mixed: Whether inputs have the flaws of real pictures, or all come from the benchmark's reduction.
-        finish: From this share of the training on, the loss is each patch's RMSE. Before it, L1 learns faster.
+        finish: From this share of the training on, the loss is each patch's RMSE. Before it, the loss is L1.
         symmetric: Whether to tie the weights; see `symmetry`.
     """
 
