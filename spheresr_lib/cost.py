@@ -1,7 +1,8 @@
 """Costs that are counted and not timed, so that they mean the same on any machine."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -14,17 +15,22 @@ T = TypeVar("T")
 COUNTING = ContextVar("counting", default=False)  # while true, no fast method may stand in for a convolution
 
 
+@contextmanager
+def _counting() -> Iterator[None]:
+    token = COUNTING.set(True)
+    try:
+        yield
+    finally:
+        COUNTING.reset(token)
+
+
 def counted(work: Callable[[], T]) -> tuple[T, int]:
     """What `work` returns, and the FLOPs of its convolutions, forward and backward.
 
     With gradients on, every learned layer runs as a convolution, and no resampling does. A multiply-add counts as two.
     """
-    token = COUNTING.set(True)
-    try:
-        with FlopCounterMode(display=False) as counter:
-            result = work()
-    finally:
-        COUNTING.reset(token)
+    with _counting(), FlopCounterMode(display=False) as counter:
+        result = work()
     return result, sum(n for op, n in counter.get_flop_counts().get("Global", {}).items() if "convolution" in str(op))
 
 
@@ -38,6 +44,6 @@ def activation_bytes(forward: Callable[[], object]) -> int:
             seen.add(storage)
             sizes.append(storage.nbytes())
 
-    with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(count, lambda _: torch.empty(0)):
+    with _counting(), torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(count, lambda _: torch.empty(0)):
         forward()
     return sum(sizes)

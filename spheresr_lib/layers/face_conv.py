@@ -10,9 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from spheresr_lib.layers.winograd import winograd_conv
+from spheresr_lib.layers.winograd import wide_conv
 
-WINOGRAD_CHANNELS = 64  # per cell
+WINOGRAD_CHANNELS = 48  # per cell
 
 
 def tap_offsets() -> Tensor:
@@ -56,6 +56,5 @@ class FaceConv(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         """(batch, 2 * channels in, rows, cols) to (batch, 2 * channels out, rows - 2, cols - 2)."""
         kernel = torch.einsum("oiw,wkrdc->korcdi", self.weight, self.cell_sharing).flatten(4).flatten(0, 1)
-        wide = min(len(kernel), features.shape[1]) >= WINOGRAD_CHANNELS and features.is_cpu
-        convolve = winograd_conv if wide and not torch.is_grad_enabled() else F.conv2d
+        convolve = wide_conv if min(len(kernel), features.shape[1]) >= WINOGRAD_CHANNELS else F.conv2d
         return convolve(features, kernel.permute(0, 3, 1, 2), self.bias.repeat(2))

@@ -31,7 +31,7 @@ class FixedScale(Upscaler, ABC):
         """An `input_for` to the output for the same rectangle."""
 
     def pyramid(self, x: Tensor) -> list[Tensor]:
-        """Every output that is trained, smallest first."""
+        """Every output that is trained, smallest first. Within two input pixels of the edge, it may be wrong."""
         return [self.network(x)]
 
     def first_image(self, x: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """LAU-Net (Deng et al., CVPR 2021): a pyramid that doubles the size at each level, which easy latitudes leave early."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from spheresr_lib.geometry.panorama import Panorama, grown, trimmed
 from spheresr_lib.layers.bands import Evaluators, band_of, band_shares, true_runs
 from spheresr_lib.layers.blocks import ChannelAttention, Fused, Residual, Shuffle, bilinear_deconv, conv, dense
+from spheresr_lib.layers.folding import folded
 from spheresr_lib.models.fixed_scale import FixedScale, scaled
 
 CONTEXT = 1  # input rows that are computed beyond a kept band's overlap
@@ -32,6 +33,10 @@ class Level(nn.Module):
     def forward(self, features: Tensor, image: Tensor) -> tuple[Tensor, Tensor]:
         features = self.subpixel(self.cad(features))
         return features, self.enlarge(image) + self.detail(features)
+
+    def image_only(self, features: Tensor, image: Tensor) -> Tensor:
+        """The image of `forward`, for training a last level, whose features nothing takes."""
+        return self.enlarge(image) + folded(nn.Sequential(self.subpixel, self.detail), self.cad(features))
 
 
 def exit_tail(scale: int) -> nn.Sequential:
@@ -92,13 +97,17 @@ class LAUNet(FixedScale):
 
     def pyramid(self, x: Tensor) -> list[Tensor]:
         features, images = self.head(x), [self.first_image(x)]
-        for level in self.levels:
+        *earlier, last = cast(list[Level], self.levels)
+        for level in earlier:
             features, image = level(features, images[-1])
             images.append(image)
-        return images[1:]
+        return [*images[1:], last.image_only(features, images[-1])]
 
     def network(self, x: Tensor) -> Tensor:
-        return self.pyramid(x)[-1]
+        features, image = self.head(x), self.first_image(x)
+        for level in self.levels:
+            features, image = level(features, image)
+        return image
 
     def output_for(self, lr: Panorama, rows: range, cols: range) -> Tensor:
         return torch.cat([trace.output for trace in self.trace(lr, rows, cols)])

@@ -11,6 +11,7 @@ from spheresr_lib.geometry.icosphere import Icosphere, Window
 from spheresr_lib.geometry.panorama import around, grown, trimmed
 from spheresr_lib.geometry.projections import Tile
 from spheresr_lib.geometry.sphere import Rays
+from spheresr_lib.layers.folding import folded
 from spheresr_lib.layers.sliif import SLIIF, Queries
 from spheresr_lib.models.baselines.edsr import EDSR
 from spheresr_lib.models.spheresr import SphereSR
@@ -58,7 +59,7 @@ class FeatureObjective(SphereObjective):
             rows, cols = (around(place, round(self.patch * PIXELS_PER_CELL)) for place in middle)
         with torch.no_grad():
             features = teacher.features(teacher.input_for(pair.lr, grown(rows, BORDER), grown(cols, BORDER)))
-            patch, output = Patch(pair, rows, cols), trimmed(teacher.tail(features), BORDER * teacher.scale)
+            patch, output = Patch(pair, rows, cols), trimmed(folded(teacher.tail, features), BORDER * teacher.scale)
             error = teacher.compose(patch.at(pair.lr, teacher.scale), output) - patch.at(pair.hr, teacher.scale)
             target = trimmed(features, BORDER).float()
             mask = feature_mask(target, F.avg_pool2d(error.abs().mean(1, keepdim=True), teacher.scale))

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from spheresr_lib.layers.blocks import Residual, conv, up
+from spheresr_lib.layers.folding import folded
 from spheresr_lib.models.fixed_scale import FixedScale
 
 
@@ -18,3 +19,6 @@ class EDSR(FixedScale):
 
     def network(self, x: Tensor) -> Tensor:
         return self.tail(self.features(x))
+
+    def pyramid(self, x: Tensor) -> list[Tensor]:
+        return [folded(self.tail, self.features(x))]

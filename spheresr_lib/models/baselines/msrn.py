@@ -9,6 +9,7 @@ from spheresr_lib.layers.blocks import (
     conv,
     up,
 )
+from spheresr_lib.layers.folding import folded
 from spheresr_lib.models.fixed_scale import FixedScale
 
 
@@ -30,3 +31,6 @@ class MSRN(FixedScale):
 
     def network(self, x: Tensor) -> Tensor:
         return self.layers(x)
+
+    def pyramid(self, x: Tensor) -> list[Tensor]:
+        return [folded(self.layers[-2:], self.layers[:-2](x))]

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from spheresr_lib.layers.blocks import ChannelAttention, Residual, conv, up
+from spheresr_lib.layers.folding import folded
 from spheresr_lib.models.fixed_scale import FixedScale
 
 
@@ -19,3 +20,6 @@ class RCAN(FixedScale):
 
     def network(self, x: Tensor) -> Tensor:
         return self.layers(x)
+
+    def pyramid(self, x: Tensor) -> list[Tensor]:
+        return [folded(self.layers[-2:], self.layers[:-2](x))]
