@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -25,6 +26,7 @@ from spheresr_lib.weights import checksum, load_model, training_record
 RECORD = "run.json"
 VALIDATIONS = 4
 RATE_SHARE = 1 / 2  # of the best trial's rate: a longer training does best at a lower one
+TIE = 0.01  # dB. Of the trials that end this near the best, the middle rate counts as best
 Scores = dict[str, dict[str, float]]  # by image, then by metric
 
 
@@ -94,7 +96,8 @@ class RunCache:
         if not run.trials:
             return recipe
         gains = [self._record(run.name, trial, validations=1)["curve"][-1]["val_gain"] for trial in run.trials]
-        return replace(recipe, lr=run.trials[gains.index(max(gains))].lr * RATE_SHARE)
+        best = [trial.lr for trial, gain in zip(run.trials, gains, strict=True) if gain >= max(gains) - TIE]
+        return replace(recipe, lr=median_low(best) * RATE_SHARE)
 
     def record(self, run: Run) -> dict[str, Any]:
         """A finished run's recipe, learning curve, cost, commit, versions and hardware."""

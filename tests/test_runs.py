@@ -10,6 +10,7 @@ from spheresr_lib.evaluation import Protocol
 from spheresr_lib.paper.profiles import PROFILES
 from spheresr_lib.paper.tables import declared
 from spheresr_lib.runs import OutOfTimeError, RunCache
+from spheresr_lib.storage import write_record
 from spheresr_lib.training import WEIGHTS
 
 RUN = declared(PROFILES["smoke"])["edsr-x4"]
@@ -23,11 +24,18 @@ def cache(panoramas, tmp_path):
     return cache
 
 
-def test_a_run_records_its_cost_and_takes_half_the_best_trials_rate(cache):
+@pytest.mark.parametrize(
+    ("gains", "best"), [((0.3, 0.4, 0.5), 4), ((0.5, 0.4, 0.3), 1), ((0.334, 0.326, 0.332), 2), ((0.3, 0.5, 0.505), 2)]
+)
+def test_a_run_takes_half_the_best_trials_rate_or_the_middle_of_a_tie(tmp_path, gains, best):
+    run, cache = replace(RUN, trials=tuple(replace(RUN.recipe, lr=rate) for rate in (1, 2, 4))), RunCache(tmp_path)
+    for trial, gain in zip(run.trials, gains, strict=True):
+        write_record(cache.folder(trial) / runs.RECORD, {"curve": [{"val_gain": gain}]})
+    assert cache.recipe(run).lr == best / 2
+
+
+def test_a_run_records_its_cost(cache):
     record = cache.record(RUN)
-    gains = {t.lr: cache.record(runs.Run("trial", t))["curve"][-1]["val_gain"] for t in RUN.trials}
-    assert len(set(gains.values())) == 2
-    assert record["recipe"]["lr"] == max(gains, key=gains.get) / 2
     assert min(record["teraflops"], record["seconds"]) > 0
     assert {"commit", "versions", "hardware"} <= record["environments"][0].keys()
 
