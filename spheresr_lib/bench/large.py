@@ -1,4 +1,4 @@
-"""Benchmarks of the default model on a picture as large as cameras make. Each job runs in a fresh process."""
+"""Benchmarks on pictures as large as cameras make. Each job runs in a fresh process."""
 
 import tempfile
 from collections.abc import Iterator
@@ -21,13 +21,13 @@ def large() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         source, whole, target = (Path(scratch, f"{name}.jpg") for name in ("in", "whole", "view"))
         rates = []
-        for height in (1024, 4096):
+        for model, height in (("spheresr", 1024), ("launet", 1024), ("fast", 1024), ("fast", 4096)):
             write_picture(source, Picture(array(height)))
-            _, enlarging, peak = alone(_job, source, whole)
+            _, enlarging, peak = alone(_job, source, whole, model)
             rates.append(1e6 * enlarging / (2 * height**2))
-        yield Figure("fast, 8192x4096 to 16384x8192", "s", enlarging)
-        yield Figure("  peak memory", "GB", peak)
-        yield Figure("  per input pixel", "µs", rates[1], "from 2048x1024", rates[0])
+            yield Figure(f"{model}, {2 * height}x{height} to {4 * height}x{2 * height}", "s", enlarging)
+            yield Figure("  peak memory", "GB", peak)
+        yield Figure("  per input pixel", "µs", rates[-1], "from 2048x1024", rates[-2])
         view = partial(Perspective, width=1920, height=1080, fov=30)
         for place, turned in (("across the seam", view(yaw=180)), ("at the pole", view(pitch=90))):
             _, seconds, peak = alone(_job, source, target, "fast", turned)

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -84,37 +83,6 @@ class Remembered(Panorama):
                 return pixels[..., top : top + len(rows), left : left + len(cols)]
         self.last = rows, cols, self.source.read(rows, cols)
         return self.last[2]
-
-
-class Blocked(Panorama):
-    """A costly panorama that is computed in blocks of `size` as it is read. The latest `kept` blocks are not redone.
-
-    It is computed up to `margin` rows beyond each pole. A read that goes further is folded over the pole.
-    """
-
-    def __init__(
-        self, compute: Reader, height: int, width: int, size: tuple[int, int], kept: int, margin: int = 0
-    ) -> None:
-        super().__init__(height, width)
-        self.size, self.margin = size, margin
-
-        @lru_cache(maxsize=kept)
-        def block(row: int, col: int) -> Tensor:
-            return compute(
-                grown(range(height), margin)[row * size[0] :][: size[0]], range(width)[col * size[1] :][: size[1]]
-            )
-
-        self.block = block
-
-    def read(self, rows: range, cols: range) -> Tensor:
-        if rows.start < -self.margin or rows.stop > self.height + self.margin:
-            return self.folded(self.read, rows, cols)
-        across = [piece for _, inside in runs(cols, self.width) for piece in runs(inside, self.size[1])]
-        strips = [
-            joined([crop(self.block(row, col), down, part) for col, part in across], dim=-1)
-            for row, down in runs(moved(rows, self.margin), self.size[0])
-        ]
-        return joined(strips, dim=-2)
 
 
 def cos_latitudes(rows: range, height: int) -> Tensor:

@@ -123,6 +123,14 @@ class Tile:
         for half in (span[:middle], span[middle:]):
             yield from (replace(self, rows=half) if axis == "rows" else replace(self, cols=half)).split(size)
 
+    def block(self, size: int) -> "Tile":
+        """This tile, grown to the squares of `size` that it touches in its panel."""
+        rows, cols = (
+            whole[(span.start - whole.start) // size * size : -((whole.start - span.stop) // size) * size]
+            for span, whole in ((self.rows, self.panel.rows), (self.cols, self.panel.cols))
+        )
+        return replace(self, rows=rows, cols=cols)
+
     def of(self, image: Tensor) -> Tensor:
         """This tile's part of an image of shape (..., height, width), as a view."""
         return image[..., self.rows.start : self.rows.stop, self.cols.start : self.cols.stop]
@@ -130,7 +138,7 @@ class Tile:
     def points(self) -> tuple[Tensor, Tensor]:
         """The pixel centres' a, as a row, and b, as a column."""
         top, left, height, width = self.panel.box
-        y, x = (torch.arange(span.start, span.stop, dtype=torch.float64) + 0.5 for span in (self.rows, self.cols))
+        y, x = (torch.arange(r.start, r.stop, r.step, dtype=torch.float64) + 0.5 for r in (self.rows, self.cols))
         return (2 * (x - left) / width - 1)[None], (1 - 2 * (y - top) / height)[:, None]
 
     def rays(self) -> Rays:

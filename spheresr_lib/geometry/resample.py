@@ -38,6 +38,13 @@ class Resized(Panorama):
         self.source, self.blur = source, blur if isinstance(blur, tuple) else (blur, blur)
         self.steps = source.height / height, source.width / width
 
+    def behind(self, rows: range, cols: range) -> tuple[range, range]:
+        """The rectangle of the source that a read takes."""
+        if self.steps == self.blur == (1, 1):
+            return rows, cols
+        (top, _), (left, _) = map(_bands, (rows, cols), self.steps, self.blur)
+        return top, left
+
     def read(self, rows: range, cols: range) -> Tensor:
         if self.steps == self.blur == (1, 1):
             return self.source.read(rows, cols)
@@ -173,11 +180,17 @@ def is_resize(view: Projection) -> bool:
     return isinstance(view, ERP) and not any(view.turn)
 
 
+def as_resize(panorama: Panorama, tile: Tile) -> tuple[Resized, range, range]:
+    """A tile of such a view, as a rectangle of the whole panorama at the view's size."""
+    top, left, height, width = map(round, tile.panel.box)
+    return Resized(panorama, height, width), moved(tile.rows, -top), moved(tile.cols, -left)
+
+
 def resample(panorama: Panorama, tile: Tile) -> Tensor:
     """One tile of any view of a panorama, (batch, channels, rows, cols)."""
     if is_resize(tile.view):
-        top, left, height, width = map(round, tile.panel.box)
-        return Resized(panorama, height, width).read(moved(tile.rows, -top), moved(tile.cols, -left))
+        resized, rows, cols = as_resize(panorama, tile)
+        return resized.read(rows, cols)
     return sample(panorama, tile.rays())
 
 

@@ -1,24 +1,23 @@
 """Our own network: gated convolutions on the ERP grid, which enlarge by 4. Any view is resampled from their result."""
 
 import math
-from dataclasses import replace
-from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from spheresr_lib.geometry.panorama import Blocked, Filtered, Panorama, cos_latitudes, trimmed
-from spheresr_lib.geometry.projections import Projection, Tile
-from spheresr_lib.geometry.resample import TILE, Painter, is_resize, resample
+from spheresr_lib.geometry.panorama import Filtered, Panorama, cos_latitudes, joined, trimmed
+from spheresr_lib.geometry.resample import Painter
 from spheresr_lib.layers.blocks import Shuffle, bicubic_kernel
 from spheresr_lib.layers.winograd import wide_conv
+from spheresr_lib.models.canvas import Canvas
 from spheresr_lib.models.upscaler import DETAIL_GAIN, Upscaler
+from spheresr_lib.threads import lanes, side_by_side
 
 SCALE = 4
 LOOK = 3  # input pixels on each side that the local mean and contrast take in
 FAINT = 1 / 255  # contrast below this is not amplified further, and gets ever less added to it
-BLOCK, BLOCKS_KEPT = (96, 256), 80  # input pixels that are computed at once, for views that turn or bend
+NARROWEST = 64  # input columns that are worth a core of their own
 YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 
 
@@ -81,26 +80,20 @@ class Fast(Upscaler):
             detail = F.conv2d(output.to(near), to_rgb.to(near))
             return Shuffle(SCALE)(bicubic.addcmul_(detail, trimmed(factor, edge - LOOK)))
 
+    def enlarged(self, lr: Panorama) -> Panorama:
+        """A panorama at x4, with a strip of each read for each core. Its pixels need not be square at the equator."""
+
+        def in_strips(pixels: Tensor, rows: range) -> Tensor:
+            cos_lat = (cos_latitudes(rows, lr.height) * round(2 * lr.height / lr.width)).clamp(max=1)
+            width = pixels.shape[3] - 2 * self.margin
+            step = max(NARROWEST, math.ceil(width / lanes(pixels.device)))
+            strips = [pixels[..., left : left + step + 2 * self.margin] for left in range(0, width, step)]
+            return joined(side_by_side(lambda strip: self.enlarge(strip, cos_lat), strips, pixels.device), dim=3)
+
+        return Filtered(lr, in_strips, self.margin, SCALE)
+
     def painter(self, lr: Panorama) -> Painter:
-        enlarged = Filtered(lr, lambda x, rows: self.enlarge(x, cos_latitudes(rows, lr.height)), self.margin, SCALE)
-        size = BLOCK[0] * SCALE, BLOCK[1] * SCALE
-        shared = Blocked(enlarged.read, enlarged.height, enlarged.width, size, BLOCKS_KEPT)
-
-        @lru_cache(maxsize=1)
-        def resized(view: Projection) -> Panorama:
-            # Blocks of whole tiles, each with its own margin, so that none is needed twice however large the picture.
-            (whole,) = view.tiles()
-            side = TILE << min(3, max(0, round(math.log2(whole.panel.box[2] / lr.height))))
-
-            def paint(rows: range, cols: range) -> Tensor:
-                return resample(enlarged, replace(whole, rows=rows, cols=cols))
-
-            return Blocked(paint, view.height, view.width, (side, side), kept=2)
-
-        def paint(tile: Tile) -> Tensor:
-            return resized(tile.view).read(tile.rows, tile.cols) if is_resize(tile.view) else resample(shared, tile)
-
-        return paint
+        return Canvas(self.enlarged, lr).paint
 
 
 def _box(x: Tensor) -> Tensor:

@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from torch import Tensor
 
 from spheresr_lib.errors import InputError
-from spheresr_lib.geometry.panorama import Blocked, Panorama, covering, grown, trimmed
-from spheresr_lib.geometry.resample import Painter, Resized, resample
+from spheresr_lib.geometry.blocked import Blocked, resizer
+from spheresr_lib.geometry.panorama import Panorama, Reader, covering, grown, trimmed
+from spheresr_lib.geometry.resample import Painter, Resized, is_resize, resample
 from spheresr_lib.models.upscaler import DETAIL_GAIN, Upscaler, emphasised, with_texture
 
 BLOCK = (1024, 2048)  # output pixels that are computed at once: a whole benchmark picture
@@ -52,24 +53,27 @@ class FixedScale(Upscaler, ABC):
         return trimmed(self.network(x), self.margin * self.scale)
 
     def painter(self, lr: Panorama) -> Painter:
-        enlarged = Enlarged(self, lr)
-        return lambda tile: resample(enlarged, tile)
+        def output(rows: range, cols: range) -> Tensor:
+            whole = self.output_for(lr, covering(rows, self.scale), covering(cols, self.scale))
+            return whole[..., rows.start % self.scale :, cols.start % self.scale :][..., : len(rows), : len(cols)]
+
+        blocks = Blocked(output, lr.height * self.scale, lr.width * self.scale, BLOCK, BLOCKS_KEPT)
+        shared, resize = Enlarged(self, lr, blocks.read), resizer(Enlarged(self, lr, output), lr)
+        large = blocks.height * blocks.width > BLOCKS_KEPT * BLOCK[0] * BLOCK[1]
+        return lambda tile: resize(tile) if large and is_resize(tile.view) else resample(shared, tile)
 
 
 class Enlarged(Panorama):
-    """A fixed-scale network's result, computed block by block as it is read."""
+    """A fixed-scale network's result, from a reader of its output."""
 
-    def __init__(self, model: FixedScale, lr: Panorama) -> None:
+    def __init__(self, model: FixedScale, lr: Panorama, output: Reader) -> None:
         super().__init__(lr.height * model.scale, lr.width * model.scale)
-        self.model, self.base = model, Resized(with_texture(lr), self.height, self.width)
-
-        def output_for(rows: range, cols: range) -> Tensor:
-            return model.output_for(lr, covering(rows, model.scale), covering(cols, model.scale))
-
-        self.output = Blocked(output_for, self.height, self.width, BLOCK, BLOCKS_KEPT)
+        self.model, self.base, self.output = model, Resized(with_texture(lr), self.height, self.width), output
 
     def read(self, rows: range, cols: range) -> Tensor:
-        return self.model.guarded(self.base.read(rows, cols), self.output.read(rows, cols))
+        inside = rows.start >= 0 and rows.stop <= self.height
+        output = self.output(rows, cols) if inside else self.folded(self.output, rows, cols)
+        return self.model.guarded(self.base.read(rows, cols), output)
 
 
 def scaled(span: range, scale: int) -> range:

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from spheresr_lib.geometry import charts
+from spheresr_lib.geometry.blocked import Blocked
 from spheresr_lib.geometry.icosphere import Icosphere, Location, Window
-from spheresr_lib.geometry.panorama import Blocked, Panorama, joined, trimmed
+from spheresr_lib.geometry.panorama import Panorama, joined, trimmed
 from spheresr_lib.geometry.projections import Tile
 from spheresr_lib.geometry.resample import Painter, resample, sample
 from spheresr_lib.geometry.sphere import Rays

@@ -10,8 +10,9 @@ from PIL import Image
 from spheresr_lib import EAC, ERP, CubeMap, DualFisheye, Perspective
 from spheresr_lib.degrade import reduce
 from spheresr_lib.geometry import resample
+from spheresr_lib.geometry.blocked import Blocked, Foreseen
 from spheresr_lib.geometry.icosphere import Icosphere
-from spheresr_lib.geometry.panorama import Blocked, Pixels, trimmed
+from spheresr_lib.geometry.panorama import Filtered, Pixels, trimmed
 from spheresr_lib.geometry.resample import Resized, reproject, sample
 
 
@@ -31,6 +32,17 @@ def test_reading_through_blocks_gives_the_same_pixels_and_computes_each_once(rng
         rows, cols = (range(*sorted(rng.choice(span, 2, replace=False))) for span in (range(-9, 20), range(-30, 50)))
         assert torch.equal(blocked.read(rows, cols), source.read(rows, cols))
     assert sum(len(rows) * len(cols) for rows, cols in computed) == 17 * 22
+
+
+def test_foreseen_blocks_are_computed_together_and_give_the_same_pixels():
+    pixels, computed = Pixels(torch.rand(1, 3, 64, 128)), []
+    source = Filtered(pixels, lambda x, rows: computed.append(len(rows)) or x)
+    foreseen, rays = Foreseen(source, (4, 128), 99, stacked=5), Perspective(width=40, height=40, fov=70).rays().flat()
+    foreseen.expect(rays)
+    assert torch.equal(foreseen.read(range(33, 35), range(60, 70)), pixels.read(range(33, 35), range(60, 70)))
+    assert computed == [20]
+    assert torch.equal(foreseen.whole(3), pixels.whole(3))
+    assert sum(computed) == 64
 
 
 @pytest.mark.parametrize("scale", [1 / 4, 1 / 2, 1.5, 3, 10])

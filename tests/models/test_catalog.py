@@ -2,6 +2,8 @@ import pytest
 import torch
 
 from spheresr_lib import ERP, InputError, Perspective, load_model
+from spheresr_lib.cost import counted
+from spheresr_lib.geometry import blocked
 from spheresr_lib.models import fixed_scale
 from spheresr_lib.models.catalog import CATALOG, build
 from spheresr_lib.paper.narrowing import narrowed
@@ -52,6 +54,17 @@ def test_a_planar_network_has_no_seam_at_180_degrees_or_between_blocks(monkeypat
     torch.testing.assert_close(model(lr.roll(5, 3), view), whole.roll(10, 3))
     monkeypatch.setattr(fixed_scale, "BLOCK", (12, 24))
     torch.testing.assert_close(model(lr, view), whole)
+
+
+@torch.no_grad()
+def test_a_picture_too_large_for_the_kept_blocks_is_computed_about_once(monkeypatch):
+    model, lr, view = build("edsr", scale=4, width=8, blocks=2), torch.rand(1, 3, 128, 256), ERP(width=512, height=256)
+    whole, once = counted(lambda: model(lr, view))
+    monkeypatch.setattr(fixed_scale, "BLOCK", (128, 256))
+    monkeypatch.setattr(blocked, "TILE", 64)
+    image, work = counted(lambda: model(lr, view, tile_size=64))
+    torch.testing.assert_close(image, whole)
+    assert work < 2.5 * once  # the margins of such small reads double the work
 
 
 def test_a_wrong_name_or_option_is_refused():

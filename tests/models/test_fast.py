@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,12 +7,15 @@ import torch
 import torch.nn.functional as F
 
 from spheresr_lib import ERP, Perspective, Scene, load_model
+from spheresr_lib.bench.timing import photograph
 from spheresr_lib.cost import counted
 from spheresr_lib.datasets import Dataset
+from spheresr_lib.geometry import blocked
 from spheresr_lib.geometry.panorama import Pixels, grown, trimmed
 from spheresr_lib.geometry.resample import reproject
 from spheresr_lib.layers import winograd
-from spheresr_lib.models import fast
+from spheresr_lib.metrics import psnr
+from spheresr_lib.models import canvas, fast
 from spheresr_lib.models.catalog import build
 from spheresr_lib.objectives.fast import FastObjective
 from spheresr_lib.presets import PRESETS
@@ -44,12 +48,26 @@ def test_work_is_counted_as_direct_convolutions():
 def test_blocks_give_what_one_pass_of_direct_convolutions_gives(view, model, monkeypatch):
     lr = torch.rand(1, 3, 20, 40)
     FastObjective(model)  # ties the weights, so that the rows beyond a pole come out as the mirror of those before it
-    monkeypatch.setattr(fast, "BLOCK", (6, 9))
-    monkeypatch.setattr(fast, "TILE", 8)
+    monkeypatch.setattr(canvas, "BLOCK", (12, 36))
+    monkeypatch.setattr(canvas, "POLAR", 1)
+    monkeypatch.setattr(blocked, "TILE", 8)
+    monkeypatch.setattr(fast, "NARROWEST", 3)
     image = model(lr, view, tile_size=23)
     monkeypatch.setattr(fast, "wide_conv", F.conv2d)
     whole = model.enlarge(Pixels(lr).whole(model.margin), fast.cos_latitudes(grown(range(20), model.margin), 20))
     torch.testing.assert_close(image, reproject(Pixels(whole), view), atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_a_view_of_a_pole_from_fewer_columns_costs_less_and_looks_the_same(monkeypatch):
+    model, lr = load_model("fast", "cpu"), photograph(256)[None]
+    render = partial(model, lr, Perspective(width=120, height=120, fov=40, pitch=-90))
+    monkeypatch.setattr(canvas, "BLOCK", (16, 1024))
+    thinned, work = counted(render)
+    monkeypatch.setattr(canvas, "POLAR", 1)
+    full, full_work = counted(render)
+    assert psnr(full[0], thinned[0]) > 50
+    assert work < full_work
 
 
 @torch.no_grad()
