@@ -100,7 +100,7 @@ def score_panorama(model: Upscaler, hr: Tensor, protocol: Protocol = Protocol())
 @torch.no_grad()
 def score_views(model: Upscaler, hr: Tensor, protocol: Protocol) -> list[dict[str, float]]:
     """For each of a batch of panoramas, the mean PSNR and SSIM over `table_views`, against the truth's same views."""
-    lr = Pixels(reduce(hr, protocol.scale, protocol.reduction), model.device)
+    lr = Pixels(torch.cat([reduce(one, protocol.scale, protocol.reduction) for one in hr.split(1)]), model.device)
     paint, each = model.painter(lr), []
     for view in table_views(protocol.output, hr.shape[2]):
         truths, images = (

@@ -18,7 +18,7 @@ CASES = (128, 8), (256, 4)  # the input's height and the scale, for the benchmar
 
 
 def yardstick() -> nn.Sequential:
-    """A plain x4 network of 22 convolutions, 52 wide, which takes about three quarters of RLFN's time."""
+    """A plain x4 network of 22 convolutions, 52 wide, which is a little quicker than RLFN."""
     body = (part for _ in range(20) for part in (conv(52, 52), nn.LeakyReLU()))
     return nn.Sequential(conv(3, 52), nn.LeakyReLU(), *body, conv(52, 48), nn.PixelShuffle(4))
 

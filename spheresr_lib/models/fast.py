@@ -19,6 +19,7 @@ LOOK = 3  # input pixels on each side that the local mean and contrast take in
 FAINT = 1 / 255  # contrast below this is not amplified further, and gets ever less added to it
 NARROWEST = 64  # input columns that are worth a core of their own
 YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
+TO_RGB = torch.kron(torch.eye(SCALE**2), YCBCR.inverse().contiguous())[..., None, None]
 
 
 class Fast(Upscaler):
@@ -74,10 +75,9 @@ class Fast(Upscaler):
             x, factor = self.inputs(pixels, cos_lat[..., LOOK:-LOOK, :].to(pixels))
         output = self.network(x, padding)
         with torch.autocast(pixels.device.type, enabled=False):
-            to_rgb = torch.kron(torch.eye(SCALE**2), YCBCR.inverse().contiguous())[..., None, None]
             near = trimmed(pixels, edge - 2).contiguous(memory_format=torch.channels_last)
             bicubic = F.conv2d(near, bicubic_kernel(SCALE).to(near))
-            detail = F.conv2d(output.to(near), to_rgb.to(near))
+            detail = F.conv2d(output.to(near), TO_RGB.to(near))
             return Shuffle(SCALE)(bicubic.addcmul_(detail, trimmed(factor, edge - LOOK)))
 
     def enlarged(self, lr: Panorama) -> Panorama:
