@@ -1,6 +1,7 @@
 """The papers' claims, each as a difference in PSNR between two runs, and the verdict that our interval gives."""
 
 import math
+from statistics import fmean, variance
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -55,10 +56,10 @@ def interval(better: pd.DataFrame, worse: pd.DataFrame) -> tuple[float, float, f
     if len(by_image) < 2:
         return effect, -math.inf, math.inf
     parts = [(each.sem() ** 2, len(each) - 1) for each in (by_image, better.mean(), worse.mean()) if len(each) > 1]
-    variance = sum(part for part, _ in parts)
-    if not variance:
+    total = sum(part for part, _ in parts)
+    if not total:
         return effect, effect, effect
-    half = stats.t.ppf(0.975, variance**2 / sum(part**2 / freedom for part, freedom in parts)) * math.sqrt(variance)
+    half = stats.t.ppf(0.975, total**2 / sum(part**2 / freedom for part, freedom in parts)) * math.sqrt(total)
     return effect, effect - half, effect + half
 
 
@@ -83,3 +84,15 @@ def ledger(results: Results) -> Table:
     ours = [f"ours: {name}, dB" for name in ("effect", "low", "high")]
     frame = pd.DataFrame(rows, columns=["claim", "published: effect, dB", *ours, "seeds", "verdict"])
     return Table("claims", f"The papers' claims, with 95% intervals from {results.source} scores", frame, results.about)
+
+
+def seed_spread(results: Results) -> str:
+    """How much a run's mean WS-PSNR at x8 moves with its seed, pooled over the runs that have several."""
+    methods = {run.name.split("-x8-seed")[0] for run in results.runs.values() if "-x8-seed" in run.name}
+    found = (results.scores(method, Protocol()) for method in sorted(methods))
+    means = {tuple(scores.ws_psnr.groupby("seed").mean()) for scores in found if scores is not None}  # some share runs
+    variances = [variance(each) for each in means if len(each) > 1]
+    if not variances:
+        return "No run has several seeds on record."
+    deviation = math.sqrt(fmean(variances))
+    return f"Between seeds, a score has a deviation of {deviation:.3f} dB, pooled over {len(variances)} recipes."

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from spheresr_lib.report.claims import interval, ledger, verdict
+from spheresr_lib.report.claims import interval, ledger, seed_spread, verdict
 from spheresr_lib.report.results import Results
 
 
@@ -37,3 +37,12 @@ def test_under_the_paper_profile_a_missing_run_gives_its_command(tmp_path):
     assert rows["published: effect, dB"]["GA-Conv beats SpherePHD's weight sharing"] == pytest.approx(0.14)
     assert results.to_do().endswith("spheresr train 360-ss-x8 --profile paper")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_seeds_spread_is_pooled_over_recipes_and_counts_a_shared_run_once(tmp_path, monkeypatch):
+    results = Results("small", tmp_path)
+    assert seed_spread(results).startswith("No run")
+    known = {"launet": [25.0, 25.1, 25.2], "launet-blocks2": [25.0, 25.1, 25.2], "spheresr": [24.0, 24.7, 25.4]}
+    frames = {name: pd.DataFrame({"ws_psnr": each}).rename_axis("seed") for name, each in known.items()}
+    monkeypatch.setattr(results, "scores", lambda method, _: frames.get(method))
+    assert "0.500 dB, pooled over 2 recipes" in seed_spread(results)
