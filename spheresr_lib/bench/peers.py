@@ -12,6 +12,7 @@ from spheresr_lib.bench.timing import Figure, array, photograph, timed
 from spheresr_lib.inference import upscale
 from spheresr_lib.layers.blocks import conv
 from spheresr_lib.layers.winograd import wide_conv
+from spheresr_lib.threads import lanes, side_by_side
 from spheresr_lib.weights import load_model
 
 CASES = (128, 8), (256, 4)  # the input's height and the scale, for the benchmark's output
@@ -27,15 +28,17 @@ def yardstick() -> nn.Sequential:
 def beside(networks: Mapping[str, nn.Module]) -> Iterator[Figure]:
     """`fast` from array to array, beside each network alone, without padding or any resampling.
 
-    All run in float32. A network runs as it is given, and tuned as ours is: in channels-last memory, with Winograd's
-    method or without, whichever is quicker.
+    All run in float32. A network runs as it is given, and tuned as ours is: in channels-last memory, and with a strip
+    for each core and Winograd's method where those are quicker. Its strips have no margins.
     """
     model = load_model("fast", "cpu")
     for height, scale in CASES:
         x = photograph(height)[None] / 255
         last = x.contiguous(memory_format=torch.channels_last)
         for name, network in networks.items():
-            tuned = (partial(_tuned(network, winograd), last) for winograd in (False, True))
+            direct, strips = _tuned(network, False), last.chunk(lanes(x.device), dim=3)
+            tuned = [partial(side_by_side, each, strips, x.device) for each in (direct, _tuned(network, True))]
+            tuned.append(partial(side_by_side, direct, [last], x.device))
             calls = partial(upscale, array(height), scale, model=model), partial(network, x), *tuned
             ours, given, *others = timed(*calls, seconds=10)
             case = f"Python, fast, {2 * height}x{height} x{scale}"
