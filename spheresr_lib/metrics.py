@@ -64,17 +64,25 @@ def ws_ssim(reference: Tensor, image: Tensor, channels: Channels = "luma") -> fl
 
 def ssim_map(x: Tensor, y: Tensor) -> Tensor:
     """The local SSIM of planes (count, height, width) on the scale 0 to 255, wherever the window fits."""
-    window = torch.exp(-((torch.arange(WINDOW, device=x.device) - WINDOW // 2) ** 2) / (2 * SIGMA**2))
-    kernel = (window / window.sum()).repeat(4, 1, 1, 1)
     c1, c2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
     # Moments of the sum and the difference give the same SSIM, and lose less to rounding in float32.
     total, difference = x + y - 255, x - y
     moments = torch.stack([total, difference, total * total, difference * difference], dim=1)
     with torch.autocast(x.device.type, enabled=False):
-        s, d, ss, dd = F.conv2d(F.conv2d(moments, kernel.mT, groups=4), kernel, groups=4).unbind(1)
+        s, d, ss, dd = _windowed(moments).unbind(1)
     mean_s, mean_d = (s + 255).square_().add_(2 * c1), d * d
     var_s, var_d = ss.addcmul(s, s, value=-1).add_(2 * c2), dd - mean_d
     return (mean_s - mean_d).mul_(var_s - var_d).div_(mean_s.add_(mean_d).mul_(var_s.add_(var_d)))
+
+
+def _windowed(images: Tensor) -> Tensor:
+    """Gaussian means: down by a banded product, then across with the rows as channels, which vectorises well."""
+    window = torch.exp(-((torch.arange(WINDOW) - WINDOW // 2) ** 2) / (2 * SIGMA**2))
+    window, height = (window / window.sum()).to(images), images.shape[2]
+    rows = height - WINDOW + 1
+    band = F.pad(window, (0, rows)).repeat(rows)[: rows * height].view(rows, height)
+    down = (images.mT @ band.T).flatten(0, 1)[:, None].permute(0, 3, 1, 2)
+    return F.conv2d(down, window.repeat(rows, 1, 1, 1), groups=rows)[:, :, 0].unflatten(0, images.shape[:2])
 
 
 def _ssim_strips(reference: Tensor, image: Tensor, channels: Channels) -> list[Tensor]:
