@@ -15,7 +15,7 @@ from spheresr_lib.geometry.projections import ERP, Fisheye
 from spheresr_lib.geometry.resample import Blur, Resized, reproject
 from spheresr_lib.geometry.sphere import rotation
 
-Reduction = Literal["bicubic", "fisheye", "aliased", "noisy", "jpeg"]
+Reduction = Literal["bicubic", "fisheye", "aliased", "nearest", "noisy", "jpeg"]
 
 SIGMA, QUALITY = 5, 75  # of the "noisy" and "jpeg" reductions
 
@@ -28,11 +28,33 @@ def reduced(hr: Panorama, height: int, width: int, blur: Blur = 1) -> Panorama:
     return Filtered(Resized(hr, height, width, blur), lambda pixels, _: to_float(from_float(pixels, torch.uint8)))
 
 
+def locally_reduced(hr: Panorama, height: int, width: int, reduction: Reduction) -> Panorama:
+    """The "bicubic", "aliased" or "nearest" reduction. These can be computed a patch at a time."""
+    if reduction not in ("bicubic", "aliased", "nearest"):
+        raise InputError(f"patches take the bicubic, aliased or nearest reduction, not {reduction!r}")
+    if reduction == "nearest":
+        return _Nearest(hr, height, width)
+    return reduced(hr, height, width, 0 if reduction == "aliased" else 1)
+
+
+class _Nearest(Panorama):
+    def __init__(self, hr: Panorama, height: int, width: int) -> None:
+        super().__init__(height, width)
+        self.hr = hr
+
+    def read(self, rows: range, cols: range) -> Tensor:
+        down = [row * self.hr.height // self.height for row in rows]
+        across = [col * self.hr.width // self.width for col in cols]
+        pixels = self.hr.read(range(down[0], down[-1] + 1), range(across[0], across[-1] + 1))
+        return pixels[..., [row - down[0] for row in down], :][..., [col - across[0] for col in across]]
+
+
 def reduce(hr: Tensor, scale: float, reduction: Reduction = "bicubic") -> Tensor:
     """Panoramas (batch, 3, H, W) to 8-bit inputs that are `scale` times smaller.
 
     "bicubic" is the benchmark protocol, "aliased" is the same kernel without antialiasing, and "fisheye" is OSRT's
     (Yu et al., CVPR 2023): the reduction happens in the two fisheye images that a camera would record.
+    "nearest" keeps the top left pixel of each block, as torch does, which also shifts the picture.
     "noisy" and "jpeg" spoil the bicubic reduction afterwards.
     """
     if not 1 <= scale <= hr.shape[-2]:
@@ -40,7 +62,7 @@ def reduce(hr: Tensor, scale: float, reduction: Reduction = "bicubic") -> Tensor
     height, width = (round(side / scale) for side in hr.shape[-2:])
     if reduction == "fisheye":
         return from_float(_through_fisheyes(Pixels(hr), ERP(width=width, height=height)), torch.uint8)
-    lr = reduced(Pixels(hr), height, width, 0 if reduction == "aliased" else 1).whole()
+    lr = locally_reduced(Pixels(hr), height, width, "bicubic" if reduction in ("noisy", "jpeg") else reduction).whole()
     if reduction == "noisy":
         lr = noisy(lr, SIGMA, np.random.default_rng(0))
     return from_float(compressed(lr, QUALITY) if reduction == "jpeg" else lr, torch.uint8)

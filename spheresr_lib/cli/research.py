@@ -94,7 +94,7 @@ def evaluate(
     ] = None,
     scale: Annotated[list[float] | None, Option(min=1, help="May be repeated. [default: 8]")] = None,
     reduction: Annotated[
-        Literal["bicubic", "fisheye", "aliased", "noisy", "jpeg"], Option(help="How inputs are made.")
+        Literal["bicubic", "fisheye", "aliased", "nearest", "noisy", "jpeg"], Option(help="How inputs are made.")
     ] = "bicubic",
     channels: ChannelsName = "luma",
     to: Annotated[Literal["erp", "perspective", "fisheye"], Option(help="The projection that is scored.")] = "erp",

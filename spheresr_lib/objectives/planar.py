@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from torch import Tensor
 
-from spheresr_lib.degrade import reduced
+from spheresr_lib.degrade import Reduction, locally_reduced, reduced
 from spheresr_lib.geometry.cubes import FACES
 from spheresr_lib.geometry.panorama import Panorama, Remembered, around, grown, trimmed
 from spheresr_lib.geometry.projections import ERP, Perspective, Projection
@@ -39,15 +39,18 @@ class PlanarObjective(Objective):
 
     model: FixedScale
 
-    def __init__(self, model: FixedScale, patch: int = 48, batch: int = 16, grid: Grid = "erp") -> None:
+    def __init__(
+        self, model: FixedScale, patch: int = 48, batch: int = 16, grid: Grid = "erp", reduction: Reduction = "bicubic"
+    ) -> None:
         super().__init__()
-        self.model, self.patch, self.batch, self.grid = model, patch, batch, grid
+        self.model, self.patch, self.batch, self.grid, self.reduction = model, patch, batch, grid, reduction
 
     def draw(self, examples: Examples, rng: np.random.Generator) -> Patch:
         """This step's patches."""
         height = examples.height // self.model.scale
         spot = examples.spot(rng)
-        pair = examples.draw(rng, self.batch, height, height * self.model.scale, spot)
+        hr = examples.draw(rng, self.batch, height, height * self.model.scale, spot).hr
+        pair = Pair(hr, Remembered(locally_reduced(hr, height, 2 * height, self.reduction)))
         pair, _, (row, col) = on_grid(pair, spot, self.grid)
         rows, cols = around(row, self.patch), around(col, self.patch)
         pair.lr.read(grown(rows, 3), grown(cols, 3))  # computed once; the reads below lie within it

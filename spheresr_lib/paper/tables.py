@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
+from spheresr_lib.degrade import Reduction
 from spheresr_lib.errors import InputError
 from spheresr_lib.evaluation import Protocol
 from spheresr_lib.exits import Exits
@@ -23,6 +24,7 @@ IN_VIEWS = (
     "spheresr",
     "spheresr-no-sliif",
 )  # SphereSR's Table 2
+FLAWED: tuple[Reduction, ...] = ("aliased", "nearest")  # reductions that might explain the papers' low bicubic row
 ALPHAS = (0.1, 0.5, 2, 8, 32)
 POLICY_SHARE = 1 / 4  # of the budget, for the evaluators of each alpha
 
@@ -31,7 +33,7 @@ def declared(profile: Profile) -> dict[str, Run]:
     """A profile's runs by name, each method's first. Runs that come to the same recipe share a folder."""
     runs = [run for scale in (8, 16) for run in (*_methods(profile, scale), *_spheresr(profile, scale))]
     runs += [_method(profile, model, 4) for model in BY_LATITUDE]
-    runs += [*_launet_ablations(profile), *_alpha_sweep(profile), *design_runs(profile).values()]
+    runs += [*_launet_ablations(profile), *_alpha_sweep(profile), *_flawed_inputs(profile), *design_runs(profile).values()]
     return {run.name: _with_views(run) for run in sorted(runs, key=lambda run: run.recipe.seed)}
 
 
@@ -119,7 +121,14 @@ def _alpha_sweep(profile: Profile) -> Iterator[Run]:
         yield _variant(Run("", recipe, protocols, (trained,)), f"alpha{alpha:g}", {"alpha": alpha})
 
 
+def _flawed_inputs(profile: Profile) -> Iterator[Run]:
+    """MSRN, the quickest of the strong baselines to train, on other reductions than the benchmark's."""
+    for reduction in FLAWED:
+        run = _variant(_method(profile, "msrn", 8), reduction, {"reduction": reduction})
+        yield replace(run, protocols=(Protocol(reduction=reduction),))
+
+
 def _with_views(run: Run) -> Run:
-    if run.name not in {f"{name}-x8" for name in IN_VIEWS}:
+    if run.name.split("-seed")[0] not in {f"{name}-x8" for name in IN_VIEWS}:
         return run
     return replace(run, protocols=(*run.protocols, Protocol(output="perspective"), Protocol(output="fisheye")))

@@ -90,6 +90,12 @@ def test_a_view_of_the_pole_is_the_same_when_it_is_read_in_parts(monkeypatch):
     torch.testing.assert_close(reproject(source, view), whole)
 
 
+@pytest.mark.parametrize("scale", [2, 4, 3.2])
+def test_the_nearest_reduction_is_torchs(scale, photograph):
+    hr = batch(photograph)
+    assert torch.equal(reduce(hr, scale, "nearest"), F.interpolate(hr, (round(32 / scale), round(64 / scale))))
+
+
 def test_noise_and_jpeg_spoil_the_bicubic_reduction_as_stated(photograph):
     hr = batch(photograph // 2 + 64)
     clean, noisy, jpeg = (reduce(hr, 1, kind)[0].permute(1, 2, 0).numpy() for kind in ("bicubic", "noisy", "jpeg"))

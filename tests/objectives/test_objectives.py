@@ -28,6 +28,15 @@ def test_training_inputs_are_the_protocols_reduction(examples, rng):
     assert len(pair.hr.whole().flatten(1).unique(dim=0)) == 4
 
 
+@pytest.mark.parametrize("reduction", ["bicubic", "aliased", "nearest"])
+def test_planar_patches_have_the_reduction_that_they_are_scored_on(reduction, examples, rng):
+    objective = build_objective("planar", build("srcnn", scale=4, width=8), patch=12, batch=2, reduction=reduction)
+    pair, rows, cols = objective.draw(examples, rng)
+    expected = Pixels(reduce(pair.hr.whole(), 4, reduction))
+    inside = range(max(0, rows.start), min(32, rows.stop))
+    torch.testing.assert_close(pair.lr.read(inside, cols), expected.read(inside, cols))
+
+
 @pytest.mark.parametrize("window", [None, Window(2, range(3, 9), range(20, 26))])
 @torch.no_grad()
 def test_training_queries_see_the_image_that_inference_renders(window, rng):
