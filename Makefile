@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint notebooks
+.PHONY: demo test lint notebooks browser
 
 demo: .venv/ready
 	mkdir -p output
@@ -18,6 +18,11 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+browser: .venv/ready
+	$(BIN)/pip install --quiet playwright
+	command -v chromium || $(BIN)/playwright install chromium
+	$(BIN)/pytest -q tests/report/browse_explorer.py
 
 # Store fresh outputs in the notebooks, for nbval to compare with.
 notebooks: .venv/ready

@@ -63,7 +63,7 @@ class Filtered(Panorama):
     def read(self, rows: range, cols: range) -> Tensor:
         down, across = (grown(covering(span, self.scale), self.margin) for span in (rows, cols))
         result = self.operator(self.source.read(down, across), down)
-        return crop(result, *(moved(span, -(span.start // self.scale) * self.scale) for span in (rows, cols)))
+        return uncovered(result, rows, cols, self.scale)
 
 
 class Remembered(Panorama):
@@ -131,6 +131,11 @@ def moved(span: range, offset: int) -> range:
 def covering(span: range, size: int) -> range:
     """The blocks of `size` that a span touches."""
     return range(span.start // size, (span.stop - 1) // size + 1)
+
+
+def uncovered(pixels: Tensor, rows: range, cols: range, size: int) -> Tensor:
+    """A rectangle, cut from the pixels of the blocks that `covering` gives for it."""
+    return crop(pixels, *(moved(span, -(span.start // size) * size) for span in (rows, cols)))
 
 
 def runs(span: range, period: int) -> Iterator[tuple[int, range]]:

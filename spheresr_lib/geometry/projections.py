@@ -12,6 +12,7 @@ from torch import Tensor
 
 from spheresr_lib.errors import InputError
 from spheresr_lib.geometry import cells
+from spheresr_lib.geometry.panorama import covering, moved
 from spheresr_lib.geometry.sphere import Rays, rotation
 from spheresr_lib.limits import check_fov
 
@@ -125,11 +126,12 @@ class Tile:
 
     def block(self, size: int) -> "Tile":
         """This tile, grown to the squares of `size` that it touches in its panel."""
-        rows, cols = (
-            whole[(span.start - whole.start) // size * size : -((whole.start - span.stop) // size) * size]
-            for span, whole in ((self.rows, self.panel.rows), (self.cols, self.panel.cols))
-        )
-        return replace(self, rows=rows, cols=cols)
+
+        def squared(span: range, whole: range) -> range:
+            squares = covering(moved(span, -whole.start), size)
+            return whole[squares.start * size : squares.stop * size]
+
+        return replace(self, rows=squared(self.rows, self.panel.rows), cols=squared(self.cols, self.panel.cols))
 
     def of(self, image: Tensor) -> Tensor:
         """This tile's part of an image of shape (..., height, width), as a view."""

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from spheresr_lib.errors import InputError
 from spheresr_lib.geometry.blocked import Blocked, resizer
-from spheresr_lib.geometry.panorama import Panorama, Reader, covering, grown, trimmed
+from spheresr_lib.geometry.panorama import Panorama, Reader, covering, grown, trimmed, uncovered
 from spheresr_lib.geometry.resample import Painter, Resized, is_resize, resample
 from spheresr_lib.models.upscaler import DETAIL_GAIN, Upscaler, emphasised, with_texture
 
@@ -55,7 +55,7 @@ class FixedScale(Upscaler, ABC):
     def painter(self, lr: Panorama) -> Painter:
         def output(rows: range, cols: range) -> Tensor:
             whole = self.output_for(lr, covering(rows, self.scale), covering(cols, self.scale))
-            return whole[..., rows.start % self.scale :, cols.start % self.scale :][..., : len(rows), : len(cols)]
+            return uncovered(whole, rows, cols, self.scale)
 
         blocks = Blocked(output, lr.height * self.scale, lr.width * self.scale, BLOCK, BLOCKS_KEPT)
         shared, resize = Enlarged(self, lr, blocks.read), resizer(Enlarged(self, lr, output), lr)

@@ -33,7 +33,12 @@ def declared(profile: Profile) -> dict[str, Run]:
     """A profile's runs by name, each method's first. Runs that come to the same recipe share a folder."""
     runs = [run for scale in (8, 16) for run in (*_methods(profile, scale), *_spheresr(profile, scale))]
     runs += [_method(profile, model, 4) for model in BY_LATITUDE]
-    runs += [*_launet_ablations(profile), *_alpha_sweep(profile), *_flawed_inputs(profile), *design_runs(profile).values()]
+    runs += [
+        *_launet_ablations(profile),
+        *_alpha_sweep(profile),
+        *_flawed_inputs(profile),
+        *design_runs(profile).values(),
+    ]
     return {run.name: _with_views(run) for run in sorted(runs, key=lambda run: run.recipe.seed)}
 
 

@@ -13,7 +13,8 @@ from spheresr_lib.layers.sphere_phd import call_table_conv
 from spheresr_lib.models.catalog import build
 from spheresr_lib.models.fixed_scale import FixedScale
 from spheresr_lib.report.results import published
-from spheresr_lib.report.tables import Table, label
+from spheresr_lib.report.scores import label
+from spheresr_lib.report.tables import Table
 
 ABOUT = {"profile": "any", "data": "none", "budget": "untrained, at the published sizes"}
 

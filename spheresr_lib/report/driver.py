@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
 
 from spheresr_lib.errors import InputError
 from spheresr_lib.paper.profiles import PROFILES
 from spheresr_lib.paper.tables import declared
-from spheresr_lib.report.pages import front_files, notebook_files
+from spheresr_lib.report.front import front_files
+from spheresr_lib.report.pages import notebook_files
 from spheresr_lib.report.results import Results
 from spheresr_lib.runs import RunCache
 from spheresr_lib.storage import bundled, check_writable, read_record, write_atomically, write_record
@@ -78,8 +78,10 @@ def regenerate(
     write_record(folder / RECORD, {"profile": profile})
     for name, content in files.items():
         write_atomically(folder / name, content)
-    titles = {path.stem: nbformat.read(path, 4).cells[0].source.splitlines()[0].lstrip("# ") for path in notebooks()}
-    for name, content in front_files(folder, Results(profile, runs).about, titles).items():
+    for figure in (figure for path in chosen for figure in folder.glob(f"figures/{path.stem}_[0-9]*.jpg")):
+        if f"figures/{figure.name}" not in files:
+            figure.unlink()
+    for name, content in front_files(folder, Results(profile, runs).about, notebooks()).items():
         write_atomically(folder / name, content)
 
 

@@ -52,7 +52,8 @@ class Results:
 
     def scores(self, method: str, protocol: Protocol) -> pd.DataFrame | None:
         """A method's scores by seed, split and image. It is a run's name without its scale, or "shipped NAME"."""
-        if method.startswith("shipped ") or (method == "bicubic" and self.profile.name == "small"):
+        benchmark = self.profile.name == "small" and protocol.reduction == "bicubic"
+        if method.startswith("shipped ") or (method == "bicubic" and benchmark):
             wanted = [method.removeprefix("shipped "), protocol.scale, protocol.output]
             rows = self.shipped[(self.shipped[["model", "scale", "output"]] == wanted).all(axis=1)]
             return rows.assign(seed=0).set_index(["seed", "split", "name"]) if len(rows) else None

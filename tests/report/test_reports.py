@@ -9,6 +9,7 @@ from spheresr_lib.evaluation import Protocol
 from spheresr_lib.paper.profiles import PROFILES
 from spheresr_lib.paper.tables import declared
 from spheresr_lib.runs import RunCache
+from spheresr_lib.storage import write_atomically, write_record
 
 RUNS = declared(PROFILES["smoke"])
 TABLES = [*(f"spheresr_table{n}" for n in range(1, 5)), *(f"launet_table{n}" for n in range(1, 6)), "claims"]
@@ -62,11 +63,22 @@ def test_pages_read_offline_and_show_no_local_path(report, runs):
             assert (report / link).is_file()
 
 
+def test_the_summary_gives_the_findings_and_warns_against_them(report):
+    summary = (report / "README.md").read_text("utf-8")
+    rows = pd.read_csv(report / "tables" / "spheresr_table1.csv").query("scale == 'x8' and method != 'Bicubic'")
+    assert f"**x8:** {rows.method[rows['ours: test WS-PSNR'].idxmax()]} gains most" in summary
+    assert "verdicts on 18 claims" in summary
+    assert summary.index("not evidence") < summary.index("gains most")
+
+
 def test_recomputing_scores_the_runs_that_are_missing_and_says_so(runs, command, tmp_path):
     copy = shutil.copytree(runs, tmp_path / "runs")
     shutil.rmtree(RunCache(copy).folder(RunCache(copy).recipe(RUNS["launet-l2-x8"])))
+    write_record(tmp_path / "report" / "report.json", {"profile": "smoke"})
+    write_atomically(tmp_path / "report" / "figures" / "13_claims_9.jpg", b"from an earlier report")
     words = "--profile", "smoke", "--recompute", "--only", "claims", "--runs", copy, "--out", tmp_path / "report"
     assert command("reports", *words)[0] == 0
+    assert [path.name for path in tmp_path.glob("report/figures/*")] == ["13_claims_1.jpg"]
     text = (tmp_path / "report" / "tables" / "claims.md").read_text("utf-8")
     assert "recomputed scores" in text
     assert "not run" not in text
