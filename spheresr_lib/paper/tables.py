@@ -134,6 +134,6 @@ def _flawed_inputs(profile: Profile) -> Iterator[Run]:
 
 
 def _with_views(run: Run) -> Run:
-    if run.name.split("-seed")[0] not in {f"{name}-x8" for name in IN_VIEWS}:
+    if run.name not in {f"{name}-x8" for name in IN_VIEWS}:
         return run
     return replace(run, protocols=(*run.protocols, Protocol(output="perspective"), Protocol(output="fisheye")))
