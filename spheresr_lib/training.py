@@ -159,7 +159,8 @@ class Trainer:
         progress: bool | None,
     ) -> None:
         """Step, validate and save until the recipe is done or the deadline has passed."""
-        examples, val = _examples(data["train"], data["train"].fingerprint, self.device), data["val"]
+        examples = self.objective.prepared(_examples(data["train"], data["train"].fingerprint, self.device))
+        val = data["val"]
         if "steps" not in self.record:
             self.plan(examples)
         record, steps, leads = self.record, self.record["steps"], rank() == 0

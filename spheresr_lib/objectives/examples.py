@@ -67,8 +67,7 @@ class Examples:
                 F.adaptive_avg_pool2d((grey[..., 1:-1, 1:-1] - F.avg_pool2d(grey, 3, 1)).square(), ZONES)[0, 0] + 1e-7
             )
             maps.append((detail / detail.mean()).double().numpy())
-        upright = np.stack(maps, axis=1)
-        return np.stack([upright, upright[::-1]], axis=1)
+        return both_ways_up(np.stack(maps, axis=1))
 
     def spot(self, rng: np.random.Generator) -> Spot:
         """A place to train on, drawn by area and by how much the panoramas have to teach at its latitude."""
@@ -100,6 +99,11 @@ class Examples:
             )
         hr = Remembered(_Batch(crops))
         return Pair(hr, Remembered(reduced(hr, lr_height, 2 * lr_height, blur)))
+
+
+def both_ways_up(upright: np.ndarray) -> np.ndarray:
+    """Maps of zones (row, panorama, column) in the layout of `Examples.interest`."""
+    return np.stack([upright, upright[::-1]], axis=1)
 
 
 def _choice(rng: np.random.Generator, weights: np.ndarray, count: int) -> np.ndarray:

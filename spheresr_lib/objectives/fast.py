@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 
 from spheresr_lib.degrade import compressed, noisy
+from spheresr_lib.errors import InputError
 from spheresr_lib.geometry.panorama import cos_latitudes, grown, trimmed
 from spheresr_lib.models.fast import LOOK, SCALE, YCBCR, Fast
 from spheresr_lib.models.fixed_scale import scaled
 from spheresr_lib.objectives.examples import Examples, Spot
+from spheresr_lib.objectives.focus import focused
 from spheresr_lib.objectives.objective import Objective, distance
 from spheresr_lib.objectives.planar import BORDER
 from spheresr_lib.objectives.symmetry import ties
@@ -30,6 +32,7 @@ class FastObjective(Objective):
         mixed: Whether inputs have the flaws of real pictures, or all come from the benchmark's reduction.
         finish: From this share of the training on, the loss is each patch's RMSE. Before it, the loss is L1.
         symmetric: Whether to tie the weights; see `symmetry`.
+        focus: Whether patches come from where `start` gains most, or from where there is most detail.
     """
 
     model: Fast
@@ -44,6 +47,7 @@ class FastObjective(Objective):
         mixed: bool = False,
         finish: float = 0.6,
         symmetric: bool = True,
+        focus: bool = False,
     ) -> None:
         super().__init__()
         self.model, self.scales, self.patch, self.batch = model, scales, patch, batch
@@ -53,6 +57,12 @@ class FastObjective(Objective):
             weight.register_hook(tie)
         if start is not None:
             model.load_state_dict(start.state_dict())
+        elif focus:
+            raise InputError("focus needs a finished model to start from")
+        self.guides = [start] if start is not None and focus else []  # in a list, it is no part of the state
+
+    def prepared(self, examples: Examples) -> Examples:
+        return focused(examples, *self.guides) if self.guides else examples
 
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
         for weight, tie in zip(self.model.parameters(), self.ties, strict=False):
