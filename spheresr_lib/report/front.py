@@ -21,7 +21,7 @@ def front_files(folder: Path, about: Mapping[str, str], notebooks: Sequence[Path
     """`index.html` and `README.md`."""
     title = f"SphereSR reports: the {about['profile']} profile"
     parts = [f"# {title}", f"Data: {about['data']}. Budget: {about['budget']}.", CAVEATS[about["profile"]]]
-    parts += [*_ranking(folder), *_claims(folder), *_tables(folder), *_pages(folder, notebooks)]
+    parts += [*_ranking(folder), *_claims(folder), *_reductions(folder), *_tables(folder), *_pages(folder, notebooks)]
     summary = "\n\n".join(parts) + "\n"
     return {"README.md": summary.encode(), "index.html": page(title, from_markdown(summary, exclude_anchor_links=True))}
 
@@ -50,9 +50,16 @@ def _ranking(folder: Path) -> Iterator[str]:
 def _claims(folder: Path) -> Iterator[str]:
     if (path := folder / "tables" / "claims.csv").exists():
         verdicts = pd.read_csv(path).verdict
-        counts = ", ".join(f"{count} **{verdict}**" for verdict, count in verdicts.value_counts().items())
-        yield from ("## The papers' claims", f"The verdicts on {len(verdicts)} claims are: {counts}.")
+        counts = ", ".join(f"**{verdict}** for {count}" for verdict, count in verdicts.value_counts().items())
+        yield from ("## The papers' claims", f"Of {len(verdicts)} claims, the verdict is {counts}.")
         yield path.with_suffix(".md").read_text("utf-8").strip()
+
+
+def _reductions(folder: Path) -> Iterator[str]:
+    if (path := folder / "tables" / "reductions.md").exists():
+        yield "## How the input is made can outweigh the method"
+        yield "The nearest reduction shifts the picture. Bicubic keeps that shift, and a network learns to undo it."
+        yield path.read_text("utf-8").strip()
 
 
 def _tables(folder: Path) -> Iterator[str]:

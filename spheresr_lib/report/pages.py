@@ -20,6 +20,7 @@ pre { margin: .5rem 0; padding: .6rem; overflow-x: auto; font-size: 13px }
 .output_html { overflow-x: auto } table { border-collapse: collapse; margin: 1rem 0; font-size: 13px }
 caption { text-align: left; padding-bottom: .4rem } math { font-size: 1.1em }
 th, td { padding: .2rem .4rem; border-bottom: 1px solid #ddd; text-align: left; vertical-align: top }
+#T_launet_table2 td { white-space: nowrap }
 """
 
 

@@ -81,4 +81,4 @@ class Results:
         if not self.missing:
             return "Every run that this notebook needs is on record."
         command = f"spheresr train {min(self.missing)} --profile {self.profile.name}"
-        return f"{len(self.missing)} runs are not on record. The first needs: {command}"
+        return f"Runs that are not on record: {len(self.missing)}. The first needs: {command}"

@@ -67,7 +67,7 @@ def test_the_summary_gives_the_findings_and_warns_against_them(report):
     summary = (report / "README.md").read_text("utf-8")
     rows = pd.read_csv(report / "tables" / "spheresr_table1.csv").query("scale == 'x8' and method != 'Bicubic'")
     assert f"**x8:** {rows.method[rows['ours: test WS-PSNR'].idxmax()]} gains most" in summary
-    assert "verdicts on 18 claims" in summary
+    assert "Of 18 claims" in summary
     assert summary.index("not evidence") < summary.index("gains most")
 
 

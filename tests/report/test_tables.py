@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from spheresr_lib.report.results import Results
-from spheresr_lib.report.scores import exits_table, gains_over_bicubic
+from spheresr_lib.report.scores import exits_table, gains_over_bicubic, reductions_table
 from spheresr_lib.report.tables import Table
 
 
@@ -51,3 +51,8 @@ def test_the_recorded_exits_trade_work_for_quality_and_beat_chance():
     for blind in ("latitude", "random"):
         assert (rows[f"ours: {blind} work"] - work).abs().max() < 0.01
     assert (rows["ours: learned, dB"] >= rows["ours: random, dB"]).all()
+
+
+def test_the_recorded_gains_are_as_the_protocol_notebook_says():
+    clean, aliased, shifted = reductions_table(Results("small")).rows["ours: gain, dB"]
+    assert aliased < clean < shifted / 3
