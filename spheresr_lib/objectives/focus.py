@@ -20,7 +20,7 @@ FLOOR = 0.03  # of a zone's remaining error, which counts as gain too, so that n
 
 @torch.no_grad()
 def focused(examples: Examples, guide: Fast) -> Examples:
-    """The same panoramas. A zone's interest is the error that `guide` removes there at x8, over its panorama's error."""
+    """The same panoramas. A zone's interest is the error that `guide` removes there at x8, over its panorama's."""
     height, area, maps = max(1, round(examples.height / 8)), cos_latitudes(range(ZONES[0]), ZONES[0]), []
     for image in examples.at(height * SCALE):
         hr = Pixels(image[None], guide.device)
