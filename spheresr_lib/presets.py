@@ -7,9 +7,9 @@ from spheresr_lib.recipe import Recipe
 FAST_BICUBIC = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
 FAST_FOCUSED = replace(
     FAST_BICUBIC,
-    sampling={"patch": 36, "batch": 5, "finish": 0, "focus": True},
+    sampling={"patch": 36, "batch": 10, "finish": 0, "focus": True},
     teachers=(FAST_BICUBIC,),
-    steps=23000,
+    steps=34000,
     draws=2,
     lr=4e-3,
     weight_decay=0.03,

@@ -56,4 +56,5 @@ def _tuned(network: nn.Module, winograd: bool) -> nn.Module:
 
 
 def _by_winograd(layer: nn.Conv2d, x: Tensor) -> Tensor:
-    return wide_conv(F.pad(x, [1] * 4), *layer.parameters())
+    kernel, bias = layer.parameters()
+    return wide_conv(x, kernel, bias, padding=1)

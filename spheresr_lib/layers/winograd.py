@@ -25,10 +25,11 @@ KERNEL, INPUT, OUTPUT = (
 )
 
 
-def wide_conv(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
-    """An unpadded 3 x 3 convolution. GPUs, and processors with AVX-512, have direct kernels that outrun Winograd's."""
-    narrow_vectors = x.is_cpu and torch.backends.cpu.get_cpu_capability() != "AVX512"
-    return (winograd_conv if narrow_vectors and not COUNTING.get() else F.conv2d)(x, kernel, bias)
+def wide_conv(x: Tensor, kernel: Tensor, bias: Tensor, padding: int = 0) -> Tensor:
+    """A 3 x 3 convolution. GPUs, and processors with AVX-512, have direct kernels that outrun Winograd's."""
+    if not x.is_cpu or torch.backends.cpu.get_cpu_capability() == "AVX512" or COUNTING.get():
+        return F.conv2d(x, kernel, bias, padding=padding)
+    return winograd_conv(F.pad(x, [padding] * 4) if padding else x, kernel, bias)
 
 
 def winograd_conv(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:

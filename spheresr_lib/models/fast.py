@@ -58,15 +58,12 @@ class Fast(Upscaler):
 
     def network(self, x: Tensor, padding: int) -> Tensor:
         """The planes to YCbCr detail for each input pixel's 4 x 4 output pixels."""
-
-        def conv(layer: nn.Module, x: Tensor) -> Tensor:
-            return wide_conv(F.pad(x, [padding] * 4) if padding else x, *layer.parameters())
-
         x = F.conv2d(x, self.first.weight, self.first.bias, padding=padding)
         for spatial, mixing in zip(self.spatial, self.mixing, strict=True):
-            gated = F.glu(conv(spatial, x).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-            x = mixing(gated).add_(trimmed(x, 1 - padding))
-        return conv(self.last, x)
+            kernel, bias = spatial.parameters()
+            x = mixing(_gated(wide_conv(x, kernel, bias, padding))).add_(trimmed(x, 1 - padding))
+        kernel, bias = self.last.parameters()
+        return wide_conv(x, kernel, bias, padding)
 
     def enlarge(self, pixels: Tensor, cos_lat: Tensor, padding: int = 0) -> Tensor:
         """RGB at x4, for all but `margin` pixels on each side; with a `padding` of 1, for all but `LOOK`."""
@@ -94,6 +91,14 @@ class Fast(Upscaler):
 
     def painter(self, lr: Panorama) -> Painter:
         return Canvas(self.enlarged, lr).paint
+
+
+def _gated(x: Tensor) -> Tensor:
+    """The gated linear unit. In bfloat16, torch vectorises a sigmoid only over a dense tensor."""
+    if x.dtype == torch.bfloat16:
+        value, gate = x.chunk(2, dim=1)
+        return value * gate.contiguous(memory_format=torch.channels_last).sigmoid()
+    return F.glu(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 def _box(x: Tensor) -> Tensor:

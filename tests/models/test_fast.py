@@ -55,7 +55,7 @@ def test_blocks_give_what_one_pass_of_direct_convolutions_gives(view, model, mon
     monkeypatch.setattr(blocked, "TILE", 8)
     monkeypatch.setattr(fast, "NARROWEST", 3)
     image = model(lr, view, tile_size=23)
-    monkeypatch.setattr(fast, "wide_conv", F.conv2d)
+    monkeypatch.setattr(fast, "wide_conv", lambda x, kernel, bias, padding: F.conv2d(x, kernel, bias, padding=padding))
     whole = model.enlarge(Pixels(lr).whole(model.margin), fast.cos_latitudes(grown(range(20), model.margin), 20))
     torch.testing.assert_close(image, reproject(Pixels(whole), view), atol=1e-4, rtol=0)
 
