@@ -135,11 +135,13 @@ class RunCache:
 
     def finish(self, run: Run) -> None:
         """Train a run and score it, with bicubic beside it, on each of its splits."""
-        self.record(run)
+        weights = self.record(run)["weights"]
         for protocol in run.protocols if rank() == 0 else ():
             for split in self.splits_of(run):
                 self.scores(run, split, protocol)
                 self.scores(None, split, replace(protocol, exits=None))
+        if self.record(run)["weights"] != weights:  # a missing score had it trained again, which outdates the others
+            self.finish(run)
 
     def finished(self, run: Run) -> bool:
         """Whether a run and all its scores are on record. A damaged record is an error."""

@@ -64,6 +64,15 @@ def test_other_weights_do_not_inherit_scores(cache):
     assert cache.scores(run, "test", X4) == expected != before
 
 
+def test_a_run_that_is_trained_again_for_one_score_gets_them_all_again(cache, monkeypatch):
+    run, train = replace(RUN, protocols=(*RUN.protocols, replace(X4, channels="rgb"))), runs.train
+    (cache.folder(cache.recipe(run)) / WEIGHTS).unlink()
+    # Another processor rounds otherwise, and ends with other weights.
+    monkeypatch.setattr(runs, "train", lambda recipe, *args, **named: train(replace(recipe, seed=9), *args, **named))
+    cache.finish(run)
+    assert cache.finished(run)
+
+
 def test_changed_pictures_are_refused(cache, panoramas):
     shutil.copy(next((panoramas / "val").iterdir()), next((panoramas / "test").iterdir()))
     with pytest.raises(InputError, match="pictures of test are not those"):
