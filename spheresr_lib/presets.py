@@ -9,7 +9,7 @@ FAST_FOCUSED = replace(
     FAST_BICUBIC,
     sampling={"patch": 36, "batch": 10, "finish": 0, "focus": True},
     teachers=(FAST_BICUBIC,),
-    steps=34000,
+    steps=20000,
     draws=2,
     lr=4e-3,
     weight_decay=0.03,
