@@ -177,7 +177,7 @@ class Trainer:
                 started, cpu_started = time.monotonic(), time.process_time()
                 record["recent"] = [record["recent"][0] + self.step(examples), record["recent"][1] + 1]
                 record["seconds"] += time.monotonic() - started
-                record["cpu_seconds"] += time.process_time() - cpu_started
+                record["cpu_seconds"] += (time.process_time() - cpu_started) * world_size()  # all work alike
                 bar.update()
                 if leads and record["step"] * validations % steps < validations:
                     bar.set_postfix(self._validate(validation))
