@@ -4,17 +4,8 @@ from dataclasses import replace
 
 from spheresr_lib.recipe import Recipe
 
-FAST_BICUBIC = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
-FAST_FOCUSED = replace(
-    FAST_BICUBIC,
-    sampling={"patch": 36, "batch": 10, "finish": 0, "focus": True},
-    teachers=(FAST_BICUBIC,),
-    steps=20000,
-    draws=2,
-    lr=4e-3,
-    weight_decay=0.03,
-    seed=2,
-)
+FAST_CPU = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
+FAST_BICUBIC = Recipe(model="fast", objective="bulk", steps=21000, optimizer="soap", lr=4e-3, weight_decay=0.02)
 LAUNET_PYRAMID = Recipe(
     model="launet",
     options={"width": 64, "blocks": 5, "depth": 2, "growth": 32, "taper": 0.25},

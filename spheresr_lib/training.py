@@ -139,13 +139,13 @@ class Trainer:
             total += loss.detach() / len(draws)
         if world_size() > 1:
             dist.all_reduce(total.div_(world_size()))
-        if not total.isfinite():
-            raise InputError(f"the loss is not finite at step {step}; train again with a lower learning rate")
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = optimizer.defaults["lr"] * recipe.rate(step, steps)
             optimizer.step()
             optimizer.zero_grad()
+        if not total.isfinite():  # asked last, since the answer waits for a GPU
+            raise InputError(f"the loss is not finite at step {step}; train again with a lower learning rate")
         self.record["step"] += 1
         return float(total)
 
@@ -159,7 +159,7 @@ class Trainer:
         progress: bool | None,
     ) -> None:
         """Step, validate and save until the recipe is done or the deadline has passed."""
-        examples = self.objective.prepared(_examples(data["train"], data["train"].fingerprint, self.device))
+        examples = _examples(data["train"], data["train"].fingerprint, self.device)
         val = data["val"]
         if "steps" not in self.record:
             self.plan(examples)

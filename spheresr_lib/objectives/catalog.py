@@ -5,7 +5,7 @@ from typing import Any
 
 from spheresr_lib.models.upscaler import Upscaler
 from spheresr_lib.objectives.adversarial import AdversarialObjective
-from spheresr_lib.objectives.fast import FastObjective
+from spheresr_lib.objectives.fast import BulkObjective, FastObjective
 from spheresr_lib.objectives.features import FeatureObjective
 from spheresr_lib.objectives.latitude import LatitudeObjective, PolicyObjective
 from spheresr_lib.objectives.objective import Objective
@@ -20,6 +20,7 @@ OBJECTIVES: dict[str, Callable[..., Objective]] = {
     "latitude": LatitudeObjective,
     "policy": PolicyObjective,
     "fast": FastObjective,
+    "bulk": BulkObjective,
     "planar": PlanarObjective,
     "adversarial": AdversarialObjective,
 }

@@ -67,12 +67,18 @@ class Examples:
                 F.adaptive_avg_pool2d((grey[..., 1:-1, 1:-1] - F.avg_pool2d(grey, 3, 1)).square(), ZONES)[0, 0] + 1e-7
             )
             maps.append((detail / detail.mean()).double().numpy())
-        return both_ways_up(np.stack(maps, axis=1))
+        upright = np.stack(maps, axis=1)
+        return np.stack([upright, upright[::-1]], axis=1)
+
+    @cached_property
+    def planes(self) -> Tensor:
+        """Every panorama on the device, (3, panorama, H, 2H)."""
+        return torch.stack(self.at(self.height), dim=1).to(self.device)
 
     def spot(self, rng: np.random.Generator) -> Spot:
         """A place to train on, drawn by area and by how much the panoramas have to teach at its latitude."""
         edges = np.cos(np.linspace(0, math.pi, ZONES[0] + 1))
-        row = _choice(rng, -np.diff(edges) * self.interest.sum((1, 2, 3)), 1)[0]
+        row = choice(rng, -np.diff(edges) * self.interest.sum((1, 2, 3)), 1)[0]
         return Spot(math.acos(rng.uniform(edges[row + 1], edges[row])) / math.pi, rng.random())
 
     def draw(
@@ -90,7 +96,7 @@ class Examples:
         """
         weights = self.interest[int(spot.y * ZONES[0])] if spot else np.ones_like(self.interest[0])
         crops = []
-        for upside_down, index, col in zip(*np.unravel_index(_choice(rng, weights, batch), weights.shape), strict=True):
+        for upside_down, index, col in zip(*np.unravel_index(choice(rng, weights, batch), weights.shape), strict=True):
             mirrored = rng.random() < 0.5
             turn = (col + rng.random()) / ZONES[1] + (spot.x if spot else 0) * (1 if mirrored else -1)
             image = Pixels(self.at(hr_height)[index][None], self.device)
@@ -101,12 +107,8 @@ class Examples:
         return Pair(hr, Remembered(reduced(hr, lr_height, 2 * lr_height, blur)))
 
 
-def both_ways_up(upright: np.ndarray) -> np.ndarray:
-    """Maps of zones (row, panorama, column) in the layout of `Examples.interest`."""
-    return np.stack([upright, upright[::-1]], axis=1)
-
-
-def _choice(rng: np.random.Generator, weights: np.ndarray, count: int) -> np.ndarray:
+def choice(rng: np.random.Generator, weights: np.ndarray, count: int) -> np.ndarray:
+    """Flat indices into `weights`, drawn in proportion to them."""
     return rng.choice(weights.size, count, p=weights.ravel() / weights.sum())
 
 

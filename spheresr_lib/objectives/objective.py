@@ -24,10 +24,6 @@ class Objective(nn.Module, ABC):
 
     model: Upscaler
 
-    def prepared(self, examples: Examples) -> Examples:
-        """The examples that `forward` is to get. It is asked once, and its work is not counted."""
-        return examples
-
     @abstractmethod
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
         """One step's loss. All randomness comes from `rng`; `progress` runs from 0 to 1 over the training."""

@@ -17,9 +17,7 @@ from spheresr_lib.layers import winograd
 from spheresr_lib.metrics import psnr
 from spheresr_lib.models import canvas, fast
 from spheresr_lib.models.catalog import build
-from spheresr_lib.objectives.examples import Examples
 from spheresr_lib.objectives.fast import FastObjective
-from spheresr_lib.objectives.focus import focused
 from spheresr_lib.presets import PRESETS
 from spheresr_lib.training import WEIGHTS, train
 
@@ -114,15 +112,3 @@ def test_the_mixed_recipe_goes_on_from_the_bicubic_one(panoramas, tmp_path):
     )
     assert torch.equal(whole, sliced)
     assert 0 < (whole - start).abs().mean() < start.abs().mean() / 3
-
-
-def test_focus_prefers_an_edge_that_can_be_restored_to_grain_with_more_detail():
-    image = torch.full((3, 256, 512), 128, dtype=torch.uint8)
-    image[:, 96:160, :128] = torch.randint(256, (64, 128), generator=torch.Generator().manual_seed(0))
-    image[:, 107:149, 283:357] = 160
-    examples = Examples([image])
-    plain, chosen = (
-        each.interest[:, 0, 0].sum(0) for each in (examples, focused(examples, load_model("fast-bicubic")))
-    )
-    assert chosen[16:24].sum() / chosen[:8].sum() > 3 * plain[16:24].sum() / plain[:8].sum()
-    assert (chosen > 0).all()
