@@ -24,7 +24,7 @@ from spheresr_lib.geometry.projections import ERP, Fisheye, Perspective, Project
 from spheresr_lib.geometry.resample import assemble, reproject
 from spheresr_lib.geometry.sphere import cross, dot, unit
 from spheresr_lib.models.launet import LAUNet
-from spheresr_lib.models.upscaler import Upscaler
+from spheresr_lib.models.upscaler import Upscaler, inferring
 
 Output = Literal["erp", "perspective", "fisheye"]
 
@@ -72,7 +72,7 @@ def near_polar_seams(height: int, width: int) -> Tensor:
     return near
 
 
-@torch.no_grad()
+@inferring()
 def score_panorama(model: Upscaler, hr: Tensor, protocol: Protocol = Protocol()) -> dict[str, float]:
     """One panorama's scores: for other outputs than the ERP, those of `score_views`.
 
@@ -97,7 +97,7 @@ def score_panorama(model: Upscaler, hr: Tensor, protocol: Protocol = Protocol())
     return scores if flops is None else scores | {"gigaflops": flops / 1e9}
 
 
-@torch.no_grad()
+@inferring()
 def score_views(model: Upscaler, hr: Tensor, protocol: Protocol) -> list[dict[str, float]]:
     """For each of a batch of panoramas, the mean PSNR and SSIM over `table_views`, against the truth's same views."""
     lr = Pixels(torch.cat([reduce(one, protocol.scale, protocol.reduction) for one in hr.split(1)]), model.device)
@@ -145,7 +145,7 @@ class Validation:
             self.cases.append((reduce(hr[None], scale), tile, tile.of(hr)))
         self.bicubic = self.psnr(Upscaler())
 
-    @torch.no_grad()
+    @inferring()
     def psnr(self, model: Upscaler) -> float:
         """A model's mean PSNR on the tiles, each counting for no more than 60 dB."""
         images = [

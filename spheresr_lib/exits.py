@@ -11,11 +11,12 @@ from spheresr_lib.cost import counted
 from spheresr_lib.geometry.panorama import Pixels
 from spheresr_lib.layers.bands import band_latitudes
 from spheresr_lib.models.launet import LAUNet
+from spheresr_lib.models.upscaler import inferring
 
 Exits = Literal["learned", "off", "random", "latitude"]
 
 
-@torch.no_grad()
+@inferring()
 def learned_depths(model: LAUNet, lr: Tensor) -> Tensor:
     """How many levels each band of a panorama (3, h, w) goes through, from north to south."""
     return model.trace(Pixels(lr[None], model.device), range(lr.shape[1]), range(lr.shape[2]))[0].depths
@@ -54,7 +55,7 @@ def plans(model: LAUNet, inputs: list[Tensor], exits: Exits) -> list[Tensor | No
     return list(dealt(min(enough, enough - 1, key=lambda shift: abs(excess(shift)))).split(model.bands))
 
 
-@torch.no_grad()
+@inferring()
 def level_costs(model: LAUNet) -> Tensor:
     """The FLOPs of each level, and then of each tail, for a small square of the input."""
     image = torch.zeros(1, 3, 8, 8, device=model.device)

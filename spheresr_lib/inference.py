@@ -19,7 +19,7 @@ from spheresr_lib.images.channels import Channels
 from spheresr_lib.images.files import read_picture
 from spheresr_lib.images.gpano import tagged_coverage
 from spheresr_lib.limits import check_size, checked_scale
-from spheresr_lib.models.upscaler import Upscaler
+from spheresr_lib.models.upscaler import Upscaler, inferring
 from spheresr_lib.request import DEFAULT_SCALE, Stereo
 from spheresr_lib.weights import load_model
 
@@ -84,7 +84,7 @@ class Scene:
         """The width and height of a view's result, with both eyes if there are two."""
         return view.width * (self.eyes if self.axis == 2 else 1), view.height * (self.eyes if self.axis == 1 else 1)
 
-    @torch.no_grad()
+    @inferring()
     def render(self, view: Projection, progress: bool = False) -> Any:
         """A view, of the same kind and type as the image. Whatever the view or the picture does not cover is zero."""
         if not isinstance(view, Projection):

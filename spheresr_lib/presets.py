@@ -5,7 +5,15 @@ from dataclasses import replace
 from spheresr_lib.recipe import Recipe
 
 FAST_CPU = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
-FAST_BICUBIC = Recipe(model="fast", objective="bulk", steps=21000, optimizer="soap", lr=4e-3, weight_decay=0.02)
+FAST_BICUBIC = Recipe(
+    model="fast",
+    options={"width": 40, "blocks": 10},
+    objective="bulk",
+    steps=50000,
+    optimizer="soap",
+    lr=3e-3,
+    weight_decay=0.04,
+)
 LAUNET_PYRAMID = Recipe(
     model="launet",
     options={"width": 64, "blocks": 5, "depth": 2, "growth": 32, "taper": 0.25},
@@ -17,7 +25,7 @@ LAUNET_PYRAMID = Recipe(
 )
 
 PRESETS = {
-    "fast": replace(FAST_BICUBIC, sampling={"mixed": True}, teachers=(FAST_BICUBIC,), steps=11000, seed=1),
+    "fast": replace(FAST_BICUBIC, sampling={"mixed": True}, teachers=(FAST_BICUBIC,), steps=11000, lr=2e-3, seed=1),
     "fast-bicubic": FAST_BICUBIC,
     "spheresr": Recipe(
         model="spheresr",

@@ -1,6 +1,7 @@
 """Our own network: gated convolutions on the ERP grid, which enlarge by 4. Any view is resampled from their result."""
 
 import math
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
@@ -65,12 +66,14 @@ class Fast(Upscaler):
         kernel, bias = self.last.parameters()
         return wide_conv(x, kernel, bias, padding)
 
-    def enlarge(self, pixels: Tensor, cos_lat: Tensor, padding: int = 0) -> Tensor:
+    def enlarge(
+        self, pixels: Tensor, cos_lat: Tensor, padding: int = 0, network: Callable[..., Tensor] = network
+    ) -> Tensor:
         """RGB at x4, for all but `margin` pixels on each side; with a `padding` of 1, for all but `LOOK`."""
         edge = LOOK if padding else self.margin
         with torch.autocast(pixels.device.type, enabled=False):
             x, factor = self.inputs(pixels, cos_lat[..., LOOK:-LOOK, :].to(pixels))
-        output = self.network(x, padding)
+        output = network(self, x, padding)
         with torch.autocast(pixels.device.type, enabled=False):
             near = trimmed(pixels, edge - 2).contiguous(memory_format=torch.channels_last)
             bicubic = F.conv2d(near, bicubic_kernel(SCALE).to(near))

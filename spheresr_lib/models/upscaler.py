@@ -1,5 +1,7 @@
 """What every model shares: the calling contract, the bicubic skip, and the guard on flat areas."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +14,13 @@ from spheresr_lib.geometry.resample import TILE, Painter, assemble, resample
 
 DETAIL_GAIN = 16
 FLAT_RADIUS = 2
+
+
+@contextmanager
+def inferring() -> Iterator[None]:
+    """No gradients, and true float32: a GPU's default rounds convolutions to 10 bits, which shows in 16-bit files."""
+    with torch.no_grad(), torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False):
+        yield
 
 
 class Architecture(NamedTuple):

@@ -49,11 +49,11 @@ class Sampler:
         mixed: Whether inputs have the flaws of real pictures, or all come from the benchmark's reduction.
     """
 
-    scales: Sequence[float] = (4, 4, 4, 4.4, 4.9, 5.5, 6.2, 7, 8, 8)
+    scales: Sequence[float] = (4, 4, 4, 4, 4.2, 4.45, 4.7, 5, 5.3, 5.7, 6.1, 6.5, 7, 7.5, 8, 8)
     patch: int = 64
     batch: int = 96
-    turned: float = 0
-    negative: float = 0
+    turned: float = 0.4
+    negative: float = 0.5
     mixed: bool = False
 
     def draw(self, examples: Examples, rng: np.random.Generator) -> Batch:

@@ -1,13 +1,16 @@
 """Training `Fast`: on a few patches a step, which suits a processor, or on many, which suits a GPU."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from spheresr_lib.cost import COUNTING
 from spheresr_lib.geometry.panorama import cos_latitudes, grown, trimmed
 from spheresr_lib.models.fast import LOOK, SCALE, YCBCR, Fast
 from spheresr_lib.models.fixed_scale import scaled
@@ -15,19 +18,26 @@ from spheresr_lib.objectives.batches import Batch, Sampler
 from spheresr_lib.objectives.examples import Examples
 from spheresr_lib.objectives.objective import Objective, distance
 from spheresr_lib.objectives.planar import BORDER
-from spheresr_lib.objectives.symmetry import MOVES, ties
+from spheresr_lib.objectives.symmetry import ties
 
 CHROMA = 0.25  # the weight of an error in a colour difference, against one in luma
+
+
+@cache
+def _compiled() -> Callable[[Fast, Tensor, int], Tensor]:
+    """On a GPU, most of the network's time goes on gates, biases and sums, which the compiler fuses."""
+    return torch.compile(Fast.network, dynamic=False)
 
 
 class _Distance(Objective):
     """The distance to the truth at x4, mostly in luma: L1, and from the share `finish` on, each patch's RMSE."""
 
     model: Fast
+    compiled = False
 
-    def __init__(self, model: Fast, moves: int, finish: float) -> None:
+    def __init__(self, model: Fast, symmetric: bool, finish: float) -> None:
         super().__init__()
-        self.model, self.finish, self.ties = model, finish, ties(model, moves)
+        self.model, self.finish, self.ties = model, finish, ties(model) if symmetric else nn.ModuleList()
         for weight, tie in zip(model.parameters(), self.ties, strict=False):
             weight.data = weight.data.take(tie.get_buffer("orbit")).view_as(weight)
             weight.register_hook(tie)
@@ -40,7 +50,8 @@ class _Distance(Objective):
         for weight, tie in zip(self.model.parameters(), self.ties, strict=False):
             weight.data = tie(weight.data)  # an optimiser's step need not be symmetric, though the gradient is
         inputs, cos_lat, truth = self.draw(examples, rng)
-        error = trimmed(self.model.enlarge(inputs, cos_lat, padding=1), BORDER * SCALE) - truth
+        network = _compiled() if self.compiled and inputs.is_cuda and not COUNTING.get() else Fast.network
+        error = trimmed(self.model.enlarge(inputs, cos_lat, 1, network), BORDER * SCALE) - truth
         with torch.autocast(error.device.type, enabled=False):
             weighted = error.permute(0, 2, 3, 1) @ (YCBCR.T * torch.tensor([1, CHROMA, CHROMA])).to(error)
         return distance(weighted, "l1" if progress < self.finish else "rmse")
@@ -63,7 +74,7 @@ class FastObjective(_Distance):
         finish: float = 0.6,
         symmetric: bool = True,
     ) -> None:
-        super().__init__(model, len(MOVES) if symmetric else 0, finish)
+        super().__init__(model, symmetric, finish)
         self.scales, self.patch, self.batch = scales, patch, batch
 
     def draw(self, examples: Examples, rng: np.random.Generator) -> Batch:
@@ -83,11 +94,12 @@ class BulkObjective(_Distance):
 
     Args:
         start: A finished model to go on from.
-        moves: How many kinds of symmetry tie the weights; see `symmetry`.
     """
 
-    def __init__(self, model: Fast, start: Fast | None = None, moves: int = 0, **sampling: Any) -> None:
-        super().__init__(model, moves, finish=0)
+    compiled = find_spec("triton") is not None
+
+    def __init__(self, model: Fast, start: Fast | None = None, **sampling: Any) -> None:
+        super().__init__(model, symmetric=False, finish=0)
         self.sampler = Sampler(**sampling)
         if start is not None:
             model.load_state_dict(start.state_dict())

@@ -18,10 +18,10 @@ class Tie(nn.Module):
 
     orbit: Tensor
 
-    def __init__(self, shape: torch.Size, outputs: list[Tensor], inputs: list[Tensor], moves: int) -> None:
+    def __init__(self, shape: torch.Size, outputs: list[Tensor], inputs: list[Tensor]) -> None:
         super().__init__()
         orbit = torch.arange(shape.numel()).view(shape)
-        for move, rows, cols in zip(MOVES[:moves], outputs, inputs, strict=False):
+        for move, rows, cols in zip(MOVES, outputs, inputs, strict=True):
             orbit = orbit.minimum(move(orbit[rows][:, cols]) if orbit.ndim == 4 else orbit[rows])
         self.register_buffer("orbit", orbit.flatten(), persistent=False)  # each entry's first relative
 
@@ -31,10 +31,8 @@ class Tie(nn.Module):
         return means.index_select(0, self.orbit).view(x.shape)
 
 
-def ties(model: Fast, moves: int = len(MOVES)) -> nn.ModuleList:
-    """A `Tie` for each of the model's parameters, under the first few of `MOVES`. Two are the mirrorings alone."""
-    if not moves:
-        return nn.ModuleList()
+def ties(model: Fast) -> nn.ModuleList:
+    """A `Tie` for each of the model's parameters."""
     if model.first.out_channels % 8:
         raise InputError("a symmetric network's width must be a multiple of 8")
     planes = torch.arange(model.first.in_channels)
@@ -46,7 +44,6 @@ def ties(model: Fast, moves: int = len(MOVES)) -> nn.ModuleList:
             weight.shape,
             outputs if name.startswith("last") else _hidden(len(weight)),
             inputs if name.startswith("first") else _hidden(weight.shape[1 % weight.ndim]),
-            moves,
         )
         for name, weight in model.named_parameters()
     )

@@ -41,6 +41,8 @@ def test_an_input_is_the_reduction_of_its_truth_unless_it_has_a_flaw(scale, mixe
 def test_a_patch_knows_the_latitudes_of_its_rows():
     brightness = ((torch.arange(256) + 0.5) * torch.pi / 256).sin() * 255
     examples = Examples([brightness.round().byte()[:, None].expand(3, 256, 512)])
-    inputs, cos_lat, _ = Sampler(scales=[4], patch=16, batch=20).draw(examples, np.random.default_rng(0))
+    inputs, cos_lat, _ = Sampler(scales=[4], patch=16, batch=20, turned=0, negative=0).draw(
+        examples, np.random.default_rng(0)
+    )
     torch.testing.assert_close(inputs, cos_lat.expand_as(inputs), atol=0.015, rtol=0)
     assert cos_lat.min() < 0.2
