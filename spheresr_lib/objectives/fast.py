@@ -94,12 +94,13 @@ class BulkObjective(_Distance):
 
     Args:
         start: A finished model to go on from.
+        symmetric: Whether to tie the weights, which pays only with small batches.
     """
 
     compiled = find_spec("triton") is not None
 
-    def __init__(self, model: Fast, start: Fast | None = None, **sampling: Any) -> None:
-        super().__init__(model, symmetric=False, finish=0)
+    def __init__(self, model: Fast, start: Fast | None = None, symmetric: bool = False, **sampling: Any) -> None:
+        super().__init__(model, symmetric, finish=0)
         self.sampler = Sampler(**sampling)
         if start is not None:
             model.load_state_dict(start.state_dict())
