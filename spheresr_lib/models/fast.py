@@ -62,7 +62,9 @@ class Fast(Upscaler):
         x = F.conv2d(x, self.first.weight, self.first.bias, padding=padding)
         for spatial, mixing in zip(self.spatial, self.mixing, strict=True):
             kernel, bias = spatial.parameters()
-            x = mixing(_gated(wide_conv(x, kernel, bias, padding))).add_(trimmed(x, 1 - padding))
+            x = _pointwise(_gated(wide_conv(x, kernel, bias, padding)), *mixing.parameters()).add_(
+                trimmed(x, 1 - padding)
+            )
         kernel, bias = self.last.parameters()
         return wide_conv(x, kernel, bias, padding)
 
@@ -77,7 +79,7 @@ class Fast(Upscaler):
         with torch.autocast(pixels.device.type, enabled=False):
             near = trimmed(pixels, edge - 2).contiguous(memory_format=torch.channels_last)
             bicubic = F.conv2d(near, bicubic_kernel(SCALE).to(near))
-            detail = F.conv2d(output.to(near), TO_RGB.to(near))
+            detail = _pointwise(output.to(near), TO_RGB.to(near))
             return Shuffle(SCALE)(bicubic.addcmul_(detail, trimmed(factor, edge - LOOK)))
 
     def enlarged(self, lr: Panorama) -> Panorama:
@@ -94,6 +96,11 @@ class Fast(Upscaler):
 
     def painter(self, lr: Panorama) -> Painter:
         return Canvas(self.enlarged, lr).paint
+
+
+def _pointwise(x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A 1 x 1 convolution. Dilation changes no result, but keeps torch from its slow kernel for one thread."""
+    return F.conv2d(x, kernel, bias, dilation=2 if x.is_cpu else 1)
 
 
 def _gated(x: Tensor) -> Tensor:
