@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from spheresr_lib.recipe import Recipe
 
-FAST_CPU = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
-FAST_BICUBIC = Recipe(
-    model="fast",
-    options={"width": 40, "blocks": 10},
+FAST_START = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
+FAST_BICUBIC = replace(
+    FAST_START,
     objective="bulk",
-    steps=50000,
-    optimizer="soap",
+    sampling={"patch": 36, "batch": 10, "symmetric": True, "turned": 0.2, "negative": 0},
+    teachers=(FAST_START,),
+    steps=13500,
     lr=3e-3,
-    weight_decay=0.04,
+    weight_decay=0.03,
+    seed=1,
 )
 LAUNET_PYRAMID = Recipe(
     model="launet",
@@ -25,7 +26,7 @@ LAUNET_PYRAMID = Recipe(
 )
 
 PRESETS = {
-    "fast": replace(FAST_BICUBIC, sampling={"mixed": True}, teachers=(FAST_BICUBIC,), steps=11000, lr=2e-3, seed=1),
+    "fast": replace(FAST_BICUBIC, sampling=FAST_BICUBIC.sampling | {"mixed": True}, steps=12000),
     "fast-bicubic": FAST_BICUBIC,
     "spheresr": Recipe(
         model="spheresr",

@@ -33,7 +33,6 @@ def test_a_16_bit_picture_comes_out_alike(name, view):
 @pytest.mark.parametrize("name", ["fast", "spheresr", "launet", "360-ss", "edsr"])
 def test_a_resumed_training_has_the_same_loss(name, panoramas, tmp_path):
     recipe, losses = (PRESETS.get(name) or PROFILES["smoke"].recipe(name, 8)).changed(steps=2), []
-    recipe = recipe.changed(sampling=recipe.sampling | {"batch": 4}) if name == "fast" else recipe
     for device in ("cuda", "cpu"):
         train(recipe, Dataset(panoramas), tmp_path / device, device=device, minutes=0)
         losses.append(train(recipe, Dataset(panoramas), tmp_path / device, device=device)["curve"][-1]["loss"])

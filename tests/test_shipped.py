@@ -7,6 +7,7 @@ from spheresr_lib.datasets import Dataset
 from spheresr_lib.evaluation import Protocol, score_panorama
 from spheresr_lib.presets import PRESETS
 from spheresr_lib.report.results import shipped_scores
+from spheresr_lib.report.shipped import stages
 from spheresr_lib.storage import data_folder
 from spheresr_lib.weights import SHIPPED, checksum, shipped, training_record
 
@@ -22,6 +23,11 @@ def test_the_weights_come_from_their_preset_and_the_scores_from_the_weights(name
     assert record["recipe"] == PRESETS[name].described()
     assert record["step"] == record["steps"]
     assert set(rows.weights[rows.model.str.split(",").str[0] == name]) == {checksum(load_model(name).state_dict())[:12]}
+
+
+def test_the_recorded_first_stage_is_the_one_that_both_fast_models_go_on_from():
+    first, *later = stages().values()
+    assert [record["recipe"]["teachers"] for record in later] == [[first["recipe"]]] * 2
 
 
 @pytest.mark.skipif(not (data_folder() / "test_field").is_dir(), reason="needs the open set: run `spheresr data`")

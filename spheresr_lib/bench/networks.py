@@ -22,7 +22,7 @@ from spheresr_lib.layers.sphere_phd import call_table_conv
 from spheresr_lib.models.launet import LAUNet
 from spheresr_lib.models.spheresr import SphereSR
 from spheresr_lib.objectives.examples import Examples
-from spheresr_lib.presets import FAST_CPU, LAUNET_PYRAMID, PRESETS
+from spheresr_lib.presets import FAST_START, LAUNET_PYRAMID, PRESETS
 from spheresr_lib.training import Trainer
 from spheresr_lib.weights import load_model
 
@@ -99,7 +99,7 @@ def exits() -> Iterator[Figure]:
 def train() -> Iterator[Figure]:
     """A step of each shipped network's recipe."""
     examples = Examples([photograph(1024)])
-    for recipe in (FAST_CPU, PRESETS["spheresr"], LAUNET_PYRAMID):
+    for recipe in (FAST_START, PRESETS["spheresr"], LAUNET_PYRAMID):
         trainer = Trainer(recipe)
         trainer.record["steps"] = recipe.steps
         yield Figure(

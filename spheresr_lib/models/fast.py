@@ -1,7 +1,6 @@
 """Our own network: gated convolutions on the ERP grid, which enlarge by 4. Any view is resampled from their result."""
 
 import math
-from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
@@ -62,20 +61,17 @@ class Fast(Upscaler):
         x = F.conv2d(x, self.first.weight, self.first.bias, padding=padding)
         for spatial, mixing in zip(self.spatial, self.mixing, strict=True):
             kernel, bias = spatial.parameters()
-            x = _pointwise(_gated(wide_conv(x, kernel, bias, padding)), *mixing.parameters()).add_(
-                trimmed(x, 1 - padding)
-            )
+            gated = _gated(wide_conv(x, kernel, bias, padding))
+            x = _pointwise(gated, *mixing.parameters()).add_(trimmed(x, 1 - padding))
         kernel, bias = self.last.parameters()
         return wide_conv(x, kernel, bias, padding)
 
-    def enlarge(
-        self, pixels: Tensor, cos_lat: Tensor, padding: int = 0, network: Callable[..., Tensor] = network
-    ) -> Tensor:
+    def enlarge(self, pixels: Tensor, cos_lat: Tensor, padding: int = 0) -> Tensor:
         """RGB at x4, for all but `margin` pixels on each side; with a `padding` of 1, for all but `LOOK`."""
         edge = LOOK if padding else self.margin
         with torch.autocast(pixels.device.type, enabled=False):
             x, factor = self.inputs(pixels, cos_lat[..., LOOK:-LOOK, :].to(pixels))
-        output = network(self, x, padding)
+        output = self.network(x, padding)
         with torch.autocast(pixels.device.type, enabled=False):
             near = trimmed(pixels, edge - 2).contiguous(memory_format=torch.channels_last)
             bicubic = F.conv2d(near, bicubic_kernel(SCALE).to(near))

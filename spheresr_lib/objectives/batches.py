@@ -1,4 +1,4 @@
-"""Large batches of patches for `Fast`, cut and reduced on the device in a few operations."""
+"""Batches of patches for `Fast`, cut and reduced on the device in a few operations."""
 
 import math
 from collections.abc import Sequence

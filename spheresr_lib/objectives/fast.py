@@ -1,16 +1,13 @@
-"""Training `Fast`: on a few patches a step, which suits a processor, or on many, which suits a GPU."""
+"""Training `Fast`: on patches that are drawn one by one, or cut in bulk on the device."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cache
-from importlib.util import find_spec
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spheresr_lib.cost import COUNTING
 from spheresr_lib.geometry.panorama import cos_latitudes, grown, trimmed
 from spheresr_lib.models.fast import LOOK, SCALE, YCBCR, Fast
 from spheresr_lib.models.fixed_scale import scaled
@@ -23,17 +20,10 @@ from spheresr_lib.objectives.symmetry import ties
 CHROMA = 0.25  # the weight of an error in a colour difference, against one in luma
 
 
-@cache
-def _compiled() -> Callable[[Fast, Tensor, int], Tensor]:
-    """On a GPU, most of the network's time goes on gates, biases and sums, which the compiler fuses."""
-    return torch.compile(Fast.network, dynamic=False)
-
-
 class _Distance(Objective):
     """The distance to the truth at x4, mostly in luma: L1, and from the share `finish` on, each patch's RMSE."""
 
     model: Fast
-    compiled = False
 
     def __init__(self, model: Fast, symmetric: bool, finish: float) -> None:
         super().__init__()
@@ -50,8 +40,7 @@ class _Distance(Objective):
         for weight, tie in zip(self.model.parameters(), self.ties, strict=False):
             weight.data = tie(weight.data)  # an optimiser's step need not be symmetric, though the gradient is
         inputs, cos_lat, truth = self.draw(examples, rng)
-        network = _compiled() if self.compiled and inputs.is_cuda and not COUNTING.get() else Fast.network
-        error = trimmed(self.model.enlarge(inputs, cos_lat, 1, network), BORDER * SCALE) - truth
+        error = trimmed(self.model.enlarge(inputs, cos_lat, padding=1), BORDER * SCALE) - truth
         with torch.autocast(error.device.type, enabled=False):
             weighted = error.permute(0, 2, 3, 1) @ (YCBCR.T * torch.tensor([1, CHROMA, CHROMA])).to(error)
         return distance(weighted, "l1" if progress < self.finish else "rmse")
@@ -90,14 +79,12 @@ class FastObjective(_Distance):
 
 
 class BulkObjective(_Distance):
-    """Many patches from a `Sampler`, which takes the remaining arguments. The loss is RMSE throughout.
+    """Patches from a `Sampler`, which takes the remaining arguments. The loss is RMSE throughout.
 
     Args:
         start: A finished model to go on from.
         symmetric: Whether to tie the weights, which pays only with small batches.
     """
-
-    compiled = find_spec("triton") is not None
 
     def __init__(self, model: Fast, start: Fast | None = None, symmetric: bool = False, **sampling: Any) -> None:
         super().__init__(model, symmetric, finish=0)

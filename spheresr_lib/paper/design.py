@@ -5,7 +5,7 @@ from typing import Any
 
 from spheresr_lib.evaluation import Protocol
 from spheresr_lib.paper.profiles import Profile
-from spheresr_lib.presets import FAST_CPU
+from spheresr_lib.presets import FAST_START
 from spheresr_lib.runs import Run
 
 SHARE = 1 / 4  # of the profile's budget
@@ -29,7 +29,7 @@ def design_runs(profile: Profile) -> dict[str, Run]:
     length: dict[str, Any] = (
         {"steps": None, "teraflops": profile.teraflops * SHARE} if profile.teraflops else {"steps": 2}
     )
-    recipe = replace(FAST_CPU, options=SIZE, lr=1.2e-2, **length)
+    recipe = replace(FAST_START, options=SIZE, lr=1.2e-2, **length)
     return {
         label: Run(f"{name}-x8", replace(recipe, **changes), (Protocol(),), scored_on="val")
         for label, (name, changes) in CHANGES.items()

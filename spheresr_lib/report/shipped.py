@@ -10,13 +10,19 @@ from spheresr_lib.report.claims import interval
 from spheresr_lib.report.results import Results, published, shipped_scores
 from spheresr_lib.report.tables import Table
 from spheresr_lib.storage import bundled, read_record
-from spheresr_lib.weights import SHIPPED
+from spheresr_lib.weights import SHIPPED, shipped, training_record
 
 
 def gains() -> pd.DataFrame:
     """Each shipped model's mean WS-PSNR gain over bicubic on the test sets, by reduction and scale."""
     means = shipped_scores().query("output == 'erp'").pivot_table("ws_psnr", ["reduction", "scale"], "model")
     return means[list(SHIPPED)].sub(means.bicubic, axis=0)
+
+
+def stages() -> dict[str, dict[str, Any]]:
+    """The training records of `fast`: the stage that both sets of weights go on from, then each one's own."""
+    first = read_record(bundled("results") / "fast_start.json")
+    return {"first stage": first} | {name: training_record(shipped(name)) for name in ("fast-bicubic", "fast")}
 
 
 def frontier(scale: int) -> pd.DataFrame:

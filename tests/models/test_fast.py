@@ -102,10 +102,8 @@ def test_a_narrow_view_computes_little_and_a_second_one_nothing(model):
     assert second == 0 < first < per_pixel * 1024 * 2048 / 10
 
 
-def test_the_mixed_recipe_goes_on_from_the_bicubic_one(panoramas, tmp_path):
-    small = {"patch": 16, "batch": 2}
-    recipe = PRESETS["fast"].changed(options={"width": 8, "blocks": 1}, sampling=small, steps=3)
-    recipe, data = replace(recipe, sampling=small | {"mixed": True}), Dataset(panoramas)
+def test_the_mixed_recipe_goes_on_from_the_first_stage(panoramas, tmp_path):
+    recipe, data = PRESETS["fast"].changed(options={"width": 8, "blocks": 1}, steps=3), Dataset(panoramas)
     train(recipe, data, tmp_path / "whole", device="cpu")
     records = [train(recipe, data, tmp_path / "sliced", minutes=0, device="cpu") for _ in range(5)]
     assert [(r["recipe"]["seed"], r["step"]) for r in records] == [(0, 1), (0, 2), (1, 1), (1, 2), (1, 3)]
