@@ -30,5 +30,5 @@ notebooks: .venv/ready
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0 --editable ".[test]"
+	$(BIN)/pip install --quiet torch==2.16.0 --editable ".[test]"
 	touch $@
