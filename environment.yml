@@ -4,27 +4,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
-  - pytorch=2.13.0
-  - anywidget
-  - filelock
-  - jupyterlab
-  - latex2mathml
-  - matplotlib
-  - nbval
-  - numpy
-  - pandas
-  - papermill
-  - pillow
+  - python=3.14
   - pip
-  - pooch
-  - pytest
-  - safetensors
-  - scikit-image
-  - scipy
-  - tabulate
-  - tqdm
-  - trimesh
-  - typer
   - pip:
-      - --editable .
+      - torch==2.16.0
+      - --editable .[notebooks]

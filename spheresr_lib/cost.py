@@ -4,13 +4,10 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
-
-T = TypeVar("T")
 
 COUNTING = ContextVar("counting", default=False)  # while true, no fast method may stand in for a convolution
 
@@ -24,7 +21,7 @@ def _counting() -> Iterator[None]:
         COUNTING.reset(token)
 
 
-def counted(work: Callable[[], T]) -> tuple[T, int]:
+def counted[T](work: Callable[[], T]) -> tuple[T, int]:
     """What `work` returns, and the FLOPs of its convolutions, forward and backward.
 
     With gradients on, every learned layer runs as a convolution, and no resampling does. A multiply-add counts as two.

@@ -103,7 +103,7 @@ class Dataset:
             raise InputError(f"{self.root} has no split {name!r}, only {', '.join(self.splits)}")
         return self.splits[name]
 
-    def miniature(self, height: int) -> "Dataset":
+    def miniature(self, height: int) -> Dataset:
         """The same panoramas at a small height, with `val` as the only test split: enough to check wiring, no more."""
         result = copy.copy(self)
         sources = {"train": "train", "val": "val", "test": "val"}

@@ -21,7 +21,7 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Nesterov momentum, orthogonalised and scaled to Adam's usual step size, so that one rate serves both.
 
-    torch's own Muon takes no convolution kernels, and is missing from the oldest torch that we support.
+    torch's own Muon takes no convolution kernels.
     """
 
     def __init__(self, weights: Iterable[Tensor], lr: float, weight_decay: float = 0, momentum: float = 0.95) -> None:

@@ -27,7 +27,7 @@ class Recipe:
     options: dict[str, Any] = field(default_factory=dict)
     objective: str
     sampling: dict[str, Any] = field(default_factory=dict)
-    teachers: tuple["Recipe", ...] = ()
+    teachers: tuple[Recipe, ...] = ()
     steps: int | None = None
     teraflops: float | None = None
     draws: int = 1
@@ -57,7 +57,7 @@ class Recipe:
             case "stairs":
                 return 0.1 ** int(3 * progress)
 
-    def changed(self, **changes: Any) -> "Recipe":
+    def changed(self, **changes: Any) -> Recipe:
         """This recipe with some fields replaced, in its teachers' recipes too."""
         return replace(self, teachers=tuple(teacher.changed(**changes) for teacher in self.teachers), **changes)
 

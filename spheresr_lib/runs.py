@@ -51,7 +51,7 @@ class Run:
     name: str
     recipe: Recipe
     protocols: tuple[Protocol, ...] = ()
-    teachers: tuple["Run", ...] = ()
+    teachers: tuple[Run, ...] = ()
     trials: tuple[Recipe, ...] = ()
     scored_on: str = "test"
 
@@ -161,7 +161,7 @@ class RunCache:
                     with FileLock(self.root / f".{run.name}.lock", timeout=0):
                         self.finish(run)
                     done(run)
-                except (Timeout, RunBusyError):
+                except Timeout, RunBusyError:
                     busy.append(run)
             if len(busy) == len(waiting):
                 time.sleep(min(1, 60 * self._minutes_left()))

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
 from spheresr_lib.cost import COUNTING
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def lanes(device: torch.device) -> int:
@@ -17,7 +13,7 @@ def lanes(device: torch.device) -> int:
     return torch.get_num_threads() if device.type == "cpu" and not (torch.is_grad_enabled() or COUNTING.get()) else 1
 
 
-def side_by_side(work: Callable[[T], R], pieces: Sequence[T], device: torch.device) -> list[R]:
+def side_by_side[T, R](work: Callable[[T], R], pieces: Sequence[T], device: torch.device) -> list[R]:
     """`work` for each piece, in as many threads as there are `lanes`."""
     threads = lanes(device)
     workers = min(threads, len(pieces))

@@ -46,7 +46,7 @@ def beside(networks: Mapping[str, nn.Module]) -> Iterator[Figure]:
 
 
 def _tuned(network: nn.Module, winograd: bool) -> nn.Module:
-    network = copy.deepcopy(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = copy.deepcopy(network).to(memory_format=torch.channels_last)
     for layer in network.modules() if winograd else ():
         if isinstance(layer, nn.Conv2d) and layer.bias is not None and layer.in_channels >= 32:
             plain = (layer.kernel_size, layer.stride, layer.padding, layer.groups) == ((3, 3), (1, 1), (1, 1), 1)

@@ -29,7 +29,7 @@ class Coverage(NamedTuple):
     top: int = 0
 
     @classmethod
-    def centred(cls, width: int, height: int, across: float, down: float) -> "Coverage":
+    def centred(cls, width: int, height: int, across: float, down: float) -> Coverage:
         """A picture that spans these degrees, about the forward direction."""
         if not (1 <= across <= 360 and 1 <= down <= 180):
             raise InputError(f"the coverage must be from 1x1 to 360x180 degrees, not {across:g}x{down:g}")
@@ -41,7 +41,7 @@ class Coverage(NamedTuple):
         """Whether the picture is the whole sphere, from seam to seam."""
         return (self.width, self.height, self.left) == (self.full_width, self.full_height, 0)
 
-    def resized(self, width: int, height: int) -> "Coverage":
+    def resized(self, width: int, height: int) -> Coverage:
         """The same part of the sphere, for the picture at another size."""
         x, y = width / self.width, height / self.height
         full_height = round(self.full_height * y)

@@ -26,11 +26,11 @@ class Window(NamedTuple):
     rows: range
     cols: range
 
-    def grown(self, margin: int) -> "Window":
+    def grown(self, margin: int) -> Window:
         """The window with `margin` more cells on each side."""
         return Window(self.chart, grown(self.rows, margin), grown(self.cols, margin))
 
-    def refined(self, levels: int) -> "Window":
+    def refined(self, levels: int) -> Window:
         """The same part of the sphere, on a mesh that is finer by `levels`."""
         return Window(self.chart, *(range(span.start << levels, span.stop << levels) for span in self[1:]))
 

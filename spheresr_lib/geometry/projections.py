@@ -73,7 +73,7 @@ class Projection(ABC):
             turn,
         )
 
-    def tiles(self, size: int | None = None) -> Iterator["Tile"]:
+    def tiles(self, size: int | None = None) -> Iterator[Tile]:
         """Tiles that cover every panel, at most `size` pixels a side, in an order that keeps neighbours together."""
         for panel in self.panels():
             yield from Tile(self, panel, panel.rows, panel.cols).split(size or max(self.width, self.height))
@@ -114,7 +114,7 @@ class Tile:
     rows: range
     cols: range
 
-    def split(self, size: int) -> Iterator["Tile"]:
+    def split(self, size: int) -> Iterator[Tile]:
         """Cut the longer side, at `size` times a power of two, until no side is longer than `size`."""
         axis, span = ("rows", self.rows) if len(self.rows) >= len(self.cols) else ("cols", self.cols)
         if len(span) <= size:
@@ -124,7 +124,7 @@ class Tile:
         for half in (span[:middle], span[middle:]):
             yield from (replace(self, rows=half) if axis == "rows" else replace(self, cols=half)).split(size)
 
-    def block(self, size: int) -> "Tile":
+    def block(self, size: int) -> Tile:
         """This tile, grown to the squares of `size` that it touches in its panel."""
 
         def squared(span: range, whole: range) -> range:

@@ -42,7 +42,7 @@ class Resized(Panorama):
         """The rectangle of the source that a read takes."""
         if self.steps == self.blur == (1, 1):
             return rows, cols
-        (top, _), (left, _) = map(_bands, (rows, cols), self.steps, self.blur)
+        (top, _), (left, _) = map(_bands, (rows, cols), self.steps, self.blur, strict=True)
         return top, left
 
     def read(self, rows: range, cols: range) -> Tensor:
@@ -53,7 +53,7 @@ class Resized(Panorama):
             return joined([self.read(rows[i : i + tall], cols) for i in range(0, len(rows), tall)], dim=-2)
         if len(cols) > wide:
             return joined([self.read(rows, cols[i : i + wide]) for i in range(0, len(cols), wide)], dim=-1)
-        (top, down), (left, across) = map(_bands, (rows, cols), self.steps, self.blur)
+        (top, down), (left, across) = map(_bands, (rows, cols), self.steps, self.blur, strict=True)
         pixels = self.source.read(top, left).contiguous()
         with torch.autocast(pixels.device.type, enabled=False):
             pixels = joined([pixels[..., taps] @ weights.to(pixels).T for taps, weights in across], dim=-1)

@@ -14,15 +14,15 @@ class Rays(NamedTuple):
     side_x: Tensor  # one pixel to the right
     side_y: Tensor  # one pixel up
 
-    def turned(self, matrix: Tensor) -> "Rays":
+    def turned(self, matrix: Tensor) -> Rays:
         """The same rays after a rotation."""
         return Rays(*(torch.tensordot(matrix, part, dims=1) for part in self))
 
-    def flat(self) -> "Rays":
+    def flat(self) -> Rays:
         """The same rays with one query axis."""
         return Rays(*(part.flatten(1) for part in self))
 
-    def take(self, index: Tensor | slice) -> "Rays":
+    def take(self, index: Tensor | slice) -> Rays:
         """Some of the rays, by index, mask or slice."""
         return Rays(*(part[:, index] for part in self))
 

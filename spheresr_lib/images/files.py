@@ -49,7 +49,7 @@ class Picture:
     other_xmp: str = field(default_factory=lambda: xmp.split(b"")[1])
     fields: dict[str, bytes] = field(default_factory=dict)  # EXIF, IPTC and the colour profile
 
-    def stripped(self) -> "Picture":
+    def stripped(self) -> Picture:
         """Without anything about the camera, time, place or author. The colour profile stays: the pixels need it."""
         return Picture(self.pixels, fields={name: value for name, value in self.fields.items() if name == PROFILE})
 

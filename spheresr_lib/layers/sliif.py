@@ -25,7 +25,7 @@ class Queries(NamedTuple):
     weights: Tensor  # (3, N): area weights
     frames: Tensor  # (2, 3, vertices): the axes of the table's vertices
 
-    def part(self, span: slice) -> "Queries":
+    def part(self, span: slice) -> Queries:
         """Some of the queries."""
         return Queries(
             self.rays.take(span), self.vertex[:, span], self.place[:, span], self.weights[:, span], self.frames

@@ -60,7 +60,7 @@ class Table:
         text = self._styled("latex").to_latex(caption=escape_latex(self.caption), hrules=True, multicol_align="l")
         return re.sub(r"(?s)\\begin\{tabular}.*\\end\{tabular}", r"\\resizebox{\\linewidth}{!}{\g<0>}", text)
 
-    def saved(self, output: str | Path) -> "Table":
+    def saved(self, output: str | Path) -> Table:
         """The table itself, after writing it to `output`/tables as CSV, Markdown and LaTeX, if there is an `output`."""
         csv = self.rows.assign(**self.about, format=FORMAT).to_csv(index=False, float_format="%.6g")
         for suffix, text in {"csv": csv, "md": self._markdown(), "tex": self._latex()}.items() if output else ():
