@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import papermill
+from traitlets.config import Config
 
 from spheresr_lib.errors import InputError
 from spheresr_lib.paper.profiles import PROFILES
@@ -18,6 +19,7 @@ from spheresr_lib.runs import RunCache
 from spheresr_lib.storage import bundled, check_writable, read_record, write_atomically, write_record
 
 RECORD = "report.json"
+KERNEL = Config({"KernelManager": {"transport_encryption": "auto"}})  # a kernel without it prints a warning
 OWN = {"profile", "runs", "source", "output"}  # the parameters that the driver sets
 PATHS = ("data", "model", "panorama")  # those that may name a file, from the caller's working folder
 
@@ -92,7 +94,9 @@ def _executed(notebook: Path, values: dict[str, Any], own: dict[str, str], scrat
     paths = {name: Path(given[name]) for name in PATHS if given.get(name)}
     given |= {name: str(path.absolute()) for name, path in paths.items() if path.exists()}
     try:
-        papermill.execute_notebook(notebook, scratch / notebook.name, given, progress_bar=False, cwd=str(scratch))
+        papermill.execute_notebook(
+            notebook, scratch / notebook.name, given, progress_bar=False, cwd=str(scratch), config=KERNEL
+        )
     except papermill.PapermillExecutionError as error:
         raise InputError(f"{notebook.stem} failed in cell {error.exec_count}: {error.ename}: {error.evalue}") from error
     tables = {f"tables/{path.name}": path.read_bytes() for path in scratch.glob("output/tables/*")}
