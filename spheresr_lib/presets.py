@@ -5,7 +5,7 @@ from dataclasses import replace
 from spheresr_lib.recipe import Recipe
 
 FAST_START = Recipe(model="fast", objective="fast", steps=21000, optimizer="soap", lr=6e-3, weight_decay=0.05)
-FAST_BICUBIC = replace(
+FAST_TIED = replace(
     FAST_START,
     objective="bulk",
     sampling={"patch": 36, "batch": 10, "symmetric": True, "turned": 0.2, "negative": 0},
@@ -26,8 +26,17 @@ LAUNET_PYRAMID = Recipe(
 )
 
 PRESETS = {
-    "fast": replace(FAST_BICUBIC, sampling=FAST_BICUBIC.sampling | {"mixed": True}, steps=12000),
-    "fast-bicubic": FAST_BICUBIC,
+    "fast": replace(FAST_TIED, sampling=FAST_TIED.sampling | {"mixed": True}, steps=12000),
+    "fast-bicubic": replace(
+        FAST_TIED,
+        sampling={"patch": 38, "batch": 8, "turned": 0.2, "negative": 0},
+        teachers=(FAST_TIED,),
+        steps=13000,
+        draws=2,
+        lr=5e-4,
+        weight_decay=0.02,
+        seed=2,
+    ),
     "spheresr": Recipe(
         model="spheresr",
         options={

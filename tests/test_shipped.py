@@ -7,7 +7,7 @@ from spheresr_lib.datasets import Dataset
 from spheresr_lib.evaluation import Protocol, score_panorama
 from spheresr_lib.presets import PRESETS
 from spheresr_lib.report.results import shipped_scores
-from spheresr_lib.report.shipped import stages
+from spheresr_lib.report.shipped import gains, stages
 from spheresr_lib.storage import data_folder
 from spheresr_lib.weights import SHIPPED, checksum, shipped, training_record
 
@@ -25,9 +25,10 @@ def test_the_weights_come_from_their_preset_and_the_scores_from_the_weights(name
     assert set(rows.weights[rows.model.str.split(",").str[0] == name]) == {checksum(load_model(name).state_dict())[:12]}
 
 
-def test_the_recorded_first_stage_is_the_one_that_both_fast_models_go_on_from():
-    first, *later = stages().values()
-    assert [record["recipe"]["teachers"] for record in later] == [[first["recipe"]]] * 2
+def test_each_recorded_stage_of_fast_goes_on_from_the_one_before():
+    work = stages().groupby("stage", sort=False).teraflops
+    (_, clean, untied, mixed), (first_end, clean_end, *_) = work.min(), work.max()
+    assert first_end < min(clean, mixed) <= max(clean, mixed) < clean_end < untied
 
 
 @pytest.mark.skipif(not (data_folder() / "test_field").is_dir(), reason="needs the open set: run `spheresr data`")
@@ -40,10 +41,17 @@ def test_recorded_scores_come_out_again(name, scores):
         assert again["ws_psnr"] == pytest.approx(row.ws_psnr, abs=0.002)
 
 
-@pytest.mark.parametrize(("name", "least"), [("spheresr", 0.9), ("launet", 1.0), ("fast-bicubic", 1.1)])
+@pytest.mark.parametrize(("name", "least"), [("spheresr", 0.9), ("launet", 1.0), ("fast-bicubic", 1.18)])
 def test_the_gain_over_bicubic_holds_at_each_scale_and_near_the_seams(name, least, scores):
     means = scores.groupby(["model", "scale"]).mean(numeric_only=True)
     gain = (means.loc[name] - means.loc["bicubic"]).loc[[4, 8, 16]]
     assert gain.ws_psnr[8] >= least
     assert (gain.ws_psnr[[4, 16]] > 0.5).all()
     assert (gain.ws_psnr_seams >= 0.8 * gain.ws_psnr_elsewhere).all()
+
+
+def test_the_default_gains_on_every_kind_of_input():
+    gain = gains().fast
+    least = {"bicubic": 1.3, "noisy": 1.0, "aliased": 0.7, "jpeg": 0.6}
+    assert all(gain[reduction, 4] >= figure for reduction, figure in least.items())
+    assert (gain["bicubic"][[1.5, 2, 3, 8, 16]] > 0).all()

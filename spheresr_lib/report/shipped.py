@@ -19,10 +19,22 @@ def gains() -> pd.DataFrame:
     return means[list(SHIPPED)].sub(means.bicubic, axis=0)
 
 
-def stages() -> dict[str, dict[str, Any]]:
-    """The training records of `fast`: the stage that both sets of weights go on from, then each one's own."""
-    first = read_record(bundled("results") / "fast_start.json")
-    return {"first stage": first} | {name: training_record(shipped(name)) for name in ("fast-bicubic", "fast")}
+def stages() -> pd.DataFrame:
+    """The learning curves of every stage of the two `fast` models, with the TFLOP spent since the first step."""
+    first, second = read_record(bundled("results") / "fast_stages.json")["stages"]
+    records = {"stage 1": first, "stage 2, clean": second}
+    records["stage 3, untied: fast-bicubic"] = training_record(shipped("fast-bicubic"))
+    records["stage 2, mixed: fast"] = training_record(shipped("fast"))
+
+    def before(record: dict[str, Any]) -> float:
+        earlier = [each for each in (first, second) if each["recipe"] in record["recipe"]["teachers"]]
+        return sum(before(each) + each["teraflops"] for each in earlier)
+
+    return pd.DataFrame(
+        {"stage": name, "teraflops": before(record) + record["teraflops"] * point["step"] / record["steps"]} | point
+        for name, record in records.items()
+        for point in record["curve"]
+    )
 
 
 def frontier(scale: int) -> pd.DataFrame:
