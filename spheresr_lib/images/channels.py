@@ -13,7 +13,7 @@ from spheresr_lib.geometry.projections import Tile
 from spheresr_lib.geometry.resample import Painter, resample
 
 OVERSHOOT = 0.3  # how far outside [0, 1] a float picture may reach, as resampled ones do, before it counts as HDR
-OPAQUE_RADIUS = 3
+OPAQUE_RADIUS = 4  # input pixels over which a network rings at the dark edge of a transparent area
 
 
 class Channels:
