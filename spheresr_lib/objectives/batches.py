@@ -45,6 +45,7 @@ class Sampler:
     Attributes:
         scales: Reductions of the training pictures; each batch takes one at random.
         turned: The share of patches that are turned by any angle, which makes edges that the pictures lack.
+        warp: Turned patches are also stretched along any axis and raised to a power, each by up to this factor.
         negative: The share whose brightness is inverted.
         mixed: Whether inputs have the flaws of real pictures, or all come from the benchmark's reduction.
     """
@@ -53,6 +54,7 @@ class Sampler:
     patch: int = 64
     batch: int = 96
     turned: float = 0.4
+    warp: float = 1
     negative: float = 0.5
     mixed: bool = False
 
@@ -64,7 +66,7 @@ class Sampler:
         latitudes = places.row[:, None] + _centres(side, scale, source.device)
         cos_lat = (latitudes * (math.pi / examples.height)).sin().abs()[:, None, :, None]
         if turned:
-            source[:turned], cos_lat[:turned] = _turned(source[:turned], rng.uniform(0, 2 * math.pi, turned)), 1
+            source[:turned], cos_lat[:turned] = _turned(source[:turned], rng, self.warp), 1
         blurs = random_blurs(rng, cos_lat[:, 0, side // 2, 0].cpu().numpy()) if self.mixed else np.ones((2, 1))
         inputs = to_float(from_float(resampled(source, side, scale, blurs), torch.uint8))
         truth = resampled(source, (self.patch - 2 * BORDER) * SCALE, scale / SCALE, np.ones((2, 1))).clamp_(0, 1)
@@ -126,10 +128,18 @@ def _centres(count: int, step: float, device: torch.device) -> Tensor:
     return (torch.arange(count, device=device) - (count - 1) / 2) * step
 
 
-def _turned(source: Tensor, angles: np.ndarray) -> Tensor:
-    cos, sin, zero = np.cos(angles), np.sin(angles), np.zeros_like(angles)
-    turns = torch.from_numpy(np.array([[cos, -sin, zero], [sin, cos, zero]])).permute(2, 0, 1).to(source)
-    grid = F.affine_grid(turns, list(source.shape), align_corners=False)
+def _turns(rng: np.random.Generator, count: int) -> np.ndarray:
+    angles = rng.uniform(0, 2 * math.pi, count)
+    return np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).transpose(2, 0, 1)
+
+
+def _turned(source: Tensor, rng: np.random.Generator, warp: float) -> Tensor:
+    maps = _turns(rng, len(source))
+    if warp != 1:
+        maps[..., 0] *= warp ** rng.random((len(source), 1))  # read more widely, so that the truth stays sharp
+        maps = maps @ _turns(rng, len(source))
+        source = source ** torch.from_numpy(warp ** rng.uniform(-1, 1, (len(source), 3, 1, 1))).to(source)
+    grid = F.affine_grid(F.pad(torch.from_numpy(maps), (0, 1)).to(source), list(source.shape), align_corners=False)
     return F.grid_sample(source, grid, "bicubic", "reflection", align_corners=False)
 
 
