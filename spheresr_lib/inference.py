@@ -14,7 +14,7 @@ from spheresr_lib.errors import InputError
 from spheresr_lib.geometry.coverage import Coverage, CroppedERP, Extended, is_whole_sphere
 from spheresr_lib.geometry.panorama import Panorama, Pixels
 from spheresr_lib.geometry.projections import ERP, Projection
-from spheresr_lib.geometry.resample import TILE
+from spheresr_lib.geometry.resample import TILE, is_resize
 from spheresr_lib.images.channels import Channels
 from spheresr_lib.images.files import read_picture
 from spheresr_lib.images.gpano import tagged_coverage
@@ -96,7 +96,8 @@ class Scene:
         finest, coarsest = (size * self.coverage.full_height / math.pi for size in view.pixel_sizes())
         painters = self.enlarging if finest < 1 - 1e-6 else self.reducing
         # A tile of a view that minifies reads a larger part of the picture, so it is kept smaller.
-        tiles = list(view.tiles(min(TILE, max(32, int(4 * TILE / coarsest)))))
+        largest = self.model.resize_tile if is_resize(view) and coarsest < 2 / 3 else TILE
+        tiles = list(view.tiles(min(largest, max(32, int(4 * TILE / coarsest)))))
         partial = not self.coverage.whole and not isinstance(view, CroppedERP)
         with tqdm(total=len(tiles) * self.eyes, unit="tile", delay=1, leave=False, disable=not progress) as bar:
             for paint, eye in zip(painters, result.permute(2, 0, 1).chunk(self.eyes, self.axis), strict=True):

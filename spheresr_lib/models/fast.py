@@ -1,6 +1,7 @@
 """Our own network: gated convolutions on the ERP grid, which enlarge by 4. Any view is resampled from their result."""
 
 import math
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -62,8 +63,7 @@ class Fast(Upscaler):
         x = F.conv2d(x, self.first.weight, self.first.bias, padding=padding)
         for spatial, mixing in zip(self.spatial, self.mixing, strict=True):
             kernel, bias = spatial.parameters()
-            gated = _gated(wide_conv(x, kernel, bias, padding))
-            x = _pointwise(gated, *mixing.parameters()).add_(trimmed(x, 1 - padding))
+            x = wide_conv(x, kernel, bias, padding, partial(_mixed, mixing)).add_(trimmed(x, 1 - padding))
         kernel, bias = self.last.parameters()
         return wide_conv(x, kernel, bias, padding)
 
@@ -98,6 +98,10 @@ class Fast(Upscaler):
 def _pointwise(x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
     """A 1 x 1 convolution. Dilation changes no result, but keeps torch from its slow kernel for one thread."""
     return F.conv2d(x, kernel, bias, dilation=2 if x.is_cpu else 1)
+
+
+def _mixed(mixing: nn.Module, x: Tensor) -> Tensor:
+    return _pointwise(_gated(x), *mixing.parameters())
 
 
 def _gated(x: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from spheresr_lib.geometry.blocked import Blocked
 from spheresr_lib.geometry.icosphere import Icosphere, Location, Window
 from spheresr_lib.geometry.panorama import Panorama, joined, trimmed
 from spheresr_lib.geometry.projections import Tile
-from spheresr_lib.geometry.resample import Painter, resample, sample
+from spheresr_lib.geometry.resample import TILE, Painter, resample, sample
 from spheresr_lib.geometry.sphere import Rays
 from spheresr_lib.layers.face_conv import FaceConv
 from spheresr_lib.layers.ga_conv import GAConv
@@ -41,6 +41,8 @@ class SphereSR(Upscaler):
             once, with samples of the input, so that features never cross a seam and any window is encoded alone.
         stem_blocks, stem_width: The size of a `Stem`; the paper has none.
     """
+
+    resize_tile = TILE  # larger tiles take the decoder out of the cache
 
     def __init__(
         self,

@@ -37,6 +37,7 @@ class Upscaler(nn.Module):
     """
 
     architecture: Architecture
+    resize_tile = 2 * TILE  # the side of a plain enlargement's tiles, whose pixels are cheap
 
     def __init__(self, skip: bool = True) -> None:
         super().__init__()

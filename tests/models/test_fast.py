@@ -4,7 +4,6 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-import torch.nn.functional as F
 
 from spheresr_lib import ERP, Perspective, Scene, load_model
 from spheresr_lib.bench.timing import photograph
@@ -13,7 +12,6 @@ from spheresr_lib.datasets import Dataset
 from spheresr_lib.geometry import blocked
 from spheresr_lib.geometry.panorama import Pixels, grown, trimmed
 from spheresr_lib.geometry.resample import reproject
-from spheresr_lib.layers import winograd
 from spheresr_lib.metrics import psnr
 from spheresr_lib.models import canvas, fast
 from spheresr_lib.models.catalog import build
@@ -29,20 +27,6 @@ def model():
     return model
 
 
-@pytest.mark.parametrize("shape", [(3, 3), (6, 10), (9, 16)])
-def test_winograds_gradients_equal_the_direct_convolutions(shape):
-    inputs = [torch.randn(s, dtype=torch.float64, requires_grad=True) for s in ((2, 5, *shape), (7, 5, 3, 3), 7)]
-    ours, direct = winograd.winograd_conv(*inputs), F.conv2d(*inputs)
-    slope = torch.randn_like(direct)
-    torch.testing.assert_close(ours, direct)
-    torch.testing.assert_close(torch.autograd.grad(ours, inputs, slope), torch.autograd.grad(direct, inputs, slope))
-
-
-def test_work_is_counted_as_direct_convolutions():
-    x, kernel = torch.randn(1, 5, 10, 10), torch.randn(7, 5, 3, 3)
-    assert counted(lambda: winograd.wide_conv(x, kernel, torch.zeros(7)))[1] == 2 * 8 * 8 * kernel.numel()
-
-
 @pytest.mark.parametrize("view", [ERP(width=130, height=65), Perspective(width=60, height=50, pitch=70, yaw=180)])
 @torch.no_grad()
 def test_blocks_give_what_one_pass_of_direct_convolutions_gives(view, model, monkeypatch):
@@ -53,7 +37,7 @@ def test_blocks_give_what_one_pass_of_direct_convolutions_gives(view, model, mon
     monkeypatch.setattr(blocked, "TILE", 8)
     monkeypatch.setattr(fast, "NARROWEST", 3)
     image = model(lr, view, tile_size=23)
-    monkeypatch.setattr(fast, "wide_conv", lambda x, kernel, bias, padding: F.conv2d(x, kernel, bias, padding=padding))
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     whole = model.enlarge(Pixels(lr).whole(model.margin), fast.cos_latitudes(grown(range(20), model.margin), 20))
     torch.testing.assert_close(image, reproject(Pixels(whole), view), atol=1e-4, rtol=0)
 
