@@ -15,6 +15,7 @@ FAST_TIED = replace(
     weight_decay=0.03,
     seed=1,
 )
+FAST_MIXED = replace(FAST_TIED, sampling=FAST_TIED.sampling | {"mixed": True}, steps=12000)
 LAUNET_PYRAMID = Recipe(
     model="launet",
     options={"width": 64, "blocks": 5, "depth": 2, "growth": 32, "taper": 0.25},
@@ -26,7 +27,15 @@ LAUNET_PYRAMID = Recipe(
 )
 
 PRESETS = {
-    "fast": replace(FAST_TIED, sampling=FAST_TIED.sampling | {"mixed": True}, steps=12000),
+    "fast": replace(
+        FAST_MIXED,
+        sampling=FAST_MIXED.sampling | {"turned": 0.4, "warp": 1.5, "negative": 0.25},
+        teachers=(FAST_MIXED,),
+        steps=6000,
+        draws=2,
+        lr=2e-3,
+        seed=2,
+    ),
     "fast-bicubic": replace(
         FAST_TIED,
         sampling={"patch": 38, "batch": 8, "turned": 0.2, "negative": 0},

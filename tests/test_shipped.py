@@ -27,8 +27,10 @@ def test_the_weights_come_from_their_preset_and_the_scores_from_the_weights(name
 
 def test_each_recorded_stage_of_fast_goes_on_from_the_one_before():
     work = stages().groupby("stage", sort=False).teraflops
-    (_, clean, untied, mixed), (first_end, clean_end, *_) = work.min(), work.max()
-    assert first_end < min(clean, mixed) <= max(clean, mixed) < clean_end < untied
+    starts, ends = work.min().to_numpy(), work.max().to_numpy()
+    before = ends[[0, 1, 2, 0, 4]]
+    assert (before < starts[1:]).all()
+    assert (starts[1:] - before < (ends[1:] - before) / 4).all()
 
 
 @pytest.mark.skipif(not (data_folder() / "test_field").is_dir(), reason="needs the open set: run `spheresr data`")

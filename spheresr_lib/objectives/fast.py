@@ -1,15 +1,13 @@
 """Training `Fast`: on patches that are drawn one by one, or cut in bulk on the device."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spheresr_lib.cost import COUNTING
 from spheresr_lib.geometry.panorama import cos_latitudes, grown, trimmed
 from spheresr_lib.models.fast import LOOK, SCALE, YCBCR, Fast
 from spheresr_lib.models.fixed_scale import scaled
@@ -20,26 +18,12 @@ from spheresr_lib.objectives.planar import BORDER
 from spheresr_lib.objectives.symmetry import ties
 
 CHROMA = 0.25  # the weight of an error in a colour difference, against one in luma
-WEIGHTED = YCBCR.T * torch.tensor([1, CHROMA, CHROMA])
-
-
-def _loss(model: Fast, batch: Batch, kind: str) -> Tensor:
-    error = trimmed(model.enlarge(batch.inputs, batch.cos_lat, padding=1), BORDER * SCALE) - batch.truth
-    with torch.autocast(error.device.type, enabled=False):
-        weighted = error.permute(0, 2, 3, 1) @ WEIGHTED.to(error)
-    return distance(weighted, kind)
-
-
-@cache
-def _compiled_loss() -> Callable[[Fast, Batch, str], Tensor]:
-    return torch.compile(_loss, dynamic=False)
 
 
 class _Distance(Objective):
     """The distance to the truth at x4, mostly in luma: L1, and from the share `finish` on, each patch's RMSE."""
 
     model: Fast
-    compiled = False
 
     def __init__(self, model: Fast, symmetric: bool, finish: float) -> None:
         super().__init__()
@@ -55,9 +39,11 @@ class _Distance(Objective):
     def forward(self, examples: Examples, rng: np.random.Generator, progress: float) -> Tensor:
         for weight, tie in zip(self.model.parameters(), self.ties, strict=False):
             weight.data = tie(weight.data)  # an optimiser's step need not be symmetric, though the gradient is
-        compiled = self.compiled and self.model.device.type == "cuda" and not COUNTING.get()
-        measure = _compiled_loss() if compiled else _loss
-        return measure(self.model, self.draw(examples, rng), "l1" if progress < self.finish else "rmse")
+        inputs, cos_lat, truth = self.draw(examples, rng)
+        error = trimmed(self.model.enlarge(inputs, cos_lat, padding=1), BORDER * SCALE) - truth
+        with torch.autocast(error.device.type, enabled=False):
+            weighted = error.permute(0, 2, 3, 1) @ (YCBCR.T * torch.tensor([1, CHROMA, CHROMA])).to(error)
+        return distance(weighted, "l1" if progress < self.finish else "rmse")
 
 
 class FastObjective(_Distance):
@@ -98,14 +84,11 @@ class BulkObjective(_Distance):
     Args:
         start: A finished model to go on from.
         symmetric: Whether to tie the weights, which pays only with small batches.
-        compiled: Whether a GPU runs the network and the loss through `torch.compile`, which needs Triton.
     """
 
-    def __init__(
-        self, model: Fast, start: Fast | None = None, symmetric: bool = False, compiled: bool = False, **sampling: Any
-    ) -> None:
+    def __init__(self, model: Fast, start: Fast | None = None, symmetric: bool = False, **sampling: Any) -> None:
         super().__init__(model, symmetric, finish=0)
-        self.sampler, self.compiled = Sampler(**sampling), compiled
+        self.sampler = Sampler(**sampling)
         if start is not None:
             model.load_state_dict(start.state_dict())
 

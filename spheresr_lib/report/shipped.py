@@ -21,13 +21,18 @@ def gains() -> pd.DataFrame:
 
 def stages() -> pd.DataFrame:
     """The learning curves of every stage of the two `fast` models, with the TFLOP spent since the first step."""
-    first, second = read_record(bundled("results") / "fast_stages.json")["stages"]
-    records = {"stage 1": first, "stage 2, clean": second}
-    records["stage 3, untied: fast-bicubic"] = training_record(shipped("fast-bicubic"))
-    records["stage 2, mixed: fast"] = training_record(shipped("fast"))
+    first, clean, mixed, further = read_record(bundled("results") / "fast_stages.json")["stages"]
+    records = {
+        "stage 1": first,
+        "stage 2, clean": clean,
+        "stage 3, untied: fast-bicubic": training_record(shipped("fast-bicubic")),
+        "stage 4, warped: not shipped": further,
+        "stage 2, mixed": mixed,
+        "stage 3, warped: fast": training_record(shipped("fast")),
+    }
 
     def before(record: dict[str, Any]) -> float:
-        earlier = [each for each in (first, second) if each["recipe"] in record["recipe"]["teachers"]]
+        earlier = [each for each in records.values() if each["recipe"] in record["recipe"]["teachers"]]
         return sum(before(each) + each["teraflops"] for each in earlier)
 
     return pd.DataFrame(
