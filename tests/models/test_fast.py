@@ -86,11 +86,12 @@ def test_a_narrow_view_computes_little_and_a_second_one_nothing(model):
     assert second == 0 < first < per_pixel * 1024 * 2048 / 10
 
 
-def test_the_mixed_recipe_goes_on_from_the_first_stage(panoramas, tmp_path):
+def test_the_mixed_recipe_goes_on_from_stage_to_stage(panoramas, tmp_path):
     recipe, data = PRESETS["fast"].changed(options={"width": 8, "blocks": 1}, steps=3), Dataset(panoramas)
     train(recipe, data, tmp_path / "whole", device="cpu")
-    records = [train(recipe, data, tmp_path / "sliced", minutes=0, device="cpu") for _ in range(5)]
-    assert [(r["recipe"]["seed"], r["step"]) for r in records] == [(0, 1), (0, 2), (1, 1), (1, 2), (1, 3)]
+    records = [train(recipe, data, tmp_path / "sliced", minutes=0, device="cpu") for _ in range(7)]
+    stops = [(0, 1), (0, 2), (1, 1), (1, 2), (2, 1), (2, 2), (2, 3)]
+    assert [(r["recipe"]["seed"], r["step"]) for r in records] == stops
     whole, sliced, start = (
         load_model(tmp_path / n / WEIGHTS).first.weight for n in ("whole", "sliced", "whole/teacher1")
     )
