@@ -2,10 +2,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from spheresr_lib.bench.networks import chart_conv, random_features
+from spheresr_lib.bench.networks import chart_conv, random_features, stack_activations
 from spheresr_lib.geometry import charts
+from spheresr_lib.geometry.icosphere import Icosphere
 from spheresr_lib.layers.face_conv import tap_offsets
 from spheresr_lib.layers.ga_conv import GAConv
+from spheresr_lib.layers.ico_shuffle import ico_shuffle
 from spheresr_lib.layers.sphere_phd import PHDConv, call_table_conv
 
 
@@ -56,3 +58,16 @@ def test_the_layer_is_two_strided_5x3_convolutions():
     rows, result = charts.as_rows(x), charts.as_rows(layer(x))
     for down, kernel in enumerate(layer.kernels()):
         torch.testing.assert_close(result[:, :, down::2], F.conv2d(rows[:, :, down:], kernel, stride=(2, 1)))
+
+
+def test_charts_keep_far_fewer_activations_than_the_call_table():
+    assert stack_activations(call_table_conv, 4) > 3.5 * stack_activations(chart_conv, 4)
+
+
+def test_the_shuffle_puts_each_faces_four_children_inside_it():
+    coarse, fine = Icosphere(1), Icosphere(2)
+    parents = torch.arange(coarse.face_count)[None, :, None].expand(-1, -1, 4)
+    children = charts.as_faces(ico_shuffle(charts.as_charts(parents, 2, 4))).flatten()
+    centres = torch.cat([fine.faces(chart).direction.permute(0, 2, 3, 1).flatten(1) for chart in fine.charts()], 1)
+    found = coarse.locate(centres)
+    assert torch.equal(children, ((found.chart * 2 + found.row) * 4 + found.col) * 2 + found.down)

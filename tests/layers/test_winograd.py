@@ -8,9 +8,15 @@ from spheresr_lib.cost import counted
 from spheresr_lib.layers.winograd import wide_conv, winograd_conv
 
 
+@pytest.mark.parametrize("shape", [(3, 3), (6, 10), (9, 16), (40, 130)])
+def test_winograd_equals_the_direct_convolution(shape):
+    x, kernel, bias = torch.randn(2, 5, *shape), torch.randn(7, 5, 3, 3), torch.randn(7)
+    torch.testing.assert_close(winograd_conv(x, kernel, bias), F.conv2d(x, kernel, bias), atol=2e-4, rtol=0)
+
+
 @pytest.mark.parametrize("shape", [(3, 3), (6, 10), (8, 14), (80, 130)])
 @pytest.mark.parametrize("gradients", [False, True])
-def test_winograd_equals_the_direct_convolution(shape, gradients):
+def test_a_pointwise_step_on_the_tiles_equals_one_on_the_image(shape, gradients):
     x, kernel, bias, gated = (
         torch.randn(2, 5, *shape),
         torch.randn(8, 5, 3, 3) / 7,

@@ -30,8 +30,9 @@ def test_each_square_is_reduced_as_a_panorama_is(step):
 
 @pytest.mark.parametrize("scale", [4, 6.2])
 @pytest.mark.parametrize("mixed", [False, True])
-def test_an_input_is_the_reduction_of_its_truth_unless_it_has_a_flaw(scale, mixed):
-    sampler = Sampler(scales=[scale], patch=16, batch=40, turned=0.5, warp=1.5, negative=0.5, mixed=mixed)
+@pytest.mark.parametrize("warp", [1, 1.5])
+def test_an_input_is_the_reduction_of_its_truth_unless_it_has_a_flaw(scale, mixed, warp):
+    sampler = Sampler(scales=[scale], patch=16, batch=40, turned=0.5, warp=warp, negative=0.5, mixed=mixed)
     inputs, _, truth = sampler.draw(Examples([photograph(128)]), np.random.default_rng(0))
     expected = resampled(truth, 8, SCALE, np.ones((2, 1))).clamp(0, 1)
     errors = (trimmed(inputs, LOOK + BORDER + 2) - expected).square().mean((1, 2, 3)).sqrt() * 255
