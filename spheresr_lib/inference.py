@@ -95,8 +95,8 @@ class Scene:
         result = torch.zeros(height, width, len(source), dtype=source.dtype, device=source.device)
         finest, coarsest = (size * self.coverage.full_height / math.pi for size in view.pixel_sizes())
         painters = self.enlarging if finest < 1 - 1e-6 else self.reducing
-        # A tile of a view that minifies reads a larger part of the picture, so it is kept smaller.
         largest = self.model.resize_tile if is_resize(view) and coarsest < 2 / 3 else TILE
+        # A tile of a view that minifies reads a larger part of the picture, so it is kept smaller.
         tiles = list(view.tiles(min(largest, max(32, int(4 * TILE / coarsest)))))
         partial = not self.coverage.whole and not isinstance(view, CroppedERP)
         with tqdm(total=len(tiles) * self.eyes, unit="tile", delay=1, leave=False, disable=not progress) as bar:

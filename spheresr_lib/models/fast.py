@@ -21,7 +21,6 @@ FAINT = 1 / 255  # contrast below this is not amplified further, and gets ever l
 NARROWEST = 64  # input columns that are worth a core of their own
 YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 TO_RGB = torch.kron(torch.eye(SCALE**2), YCBCR.inverse().contiguous())[..., None, None]
-BICUBIC = bicubic_kernel(SCALE)
 
 
 class Fast(Upscaler):
@@ -75,7 +74,7 @@ class Fast(Upscaler):
         output = self.network(x, padding)
         with torch.autocast(pixels.device.type, enabled=False):
             near = trimmed(pixels, edge - 2).contiguous(memory_format=torch.channels_last)
-            bicubic = F.conv2d(near, BICUBIC.to(near))
+            bicubic = F.conv2d(near, bicubic_kernel(SCALE).to(near))
             detail = _pointwise(output.to(near), TO_RGB.to(near))
             return Shuffle(SCALE)(bicubic.addcmul_(detail, trimmed(factor, edge - LOOK)))
 
